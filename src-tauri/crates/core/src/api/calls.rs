@@ -1,0 +1,82 @@
+//! Using a server from a front end. Arguments and results are JSON text, so no digit is lost.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ts_rs::TS;
+
+use super::permissions::{Answer, Decision};
+
+commands! {
+    /// One server's tools, or those of every server that the caller sees.
+    ListTools { server: Option<String> } -> Vec<ToolView>;
+    CallTool {
+        /// The full name. With `server`, it is looked up in that server alone.
+        tool: String,
+        server: Option<String>,
+        arguments: String,
+        /// The person's answer, given in advance. A deny rule still holds.
+        answer: Option<Answer>,
+        /// Fail with `needs-approval` instead of asking in a window.
+        asks_itself: bool,
+        /// Any unique text, to match `Progress` events and `CancelCall`.
+        call: Option<String>,
+    } -> CallResult;
+    CancelCall { call: String } -> ();
+    ReadResource { server: String, uri: String } -> String;
+    GetPrompt { server: String, name: String, arguments: IndexMap<String, String> } -> String;
+    /// `content` goes with accepting a form.
+    AnswerQuestion { id: u64, action: QuestionAction, content: Option<Value> } -> ();
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolView {
+    /// `mcp__<server>__<tool>`.
+    pub name: String,
+    pub server: String,
+    /// The server's own name for it.
+    pub tool: String,
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub input_schema: Value,
+    pub decision: Decision,
+    /// Why clients are not offered it.
+    pub withheld: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct CallResult {
+    /// The server's result, unchanged.
+    pub json: String,
+    pub is_error: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub call: String,
+    pub progress: f64,
+    pub total: Option<f64>,
+    pub message: Option<String>,
+}
+
+/// A server's request for input: a form to fill in, or a link to open.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Question {
+    pub id: u64,
+    pub server: String,
+    pub message: String,
+    pub schema: Option<Value>,
+    pub url: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum QuestionAction {
+    Accept,
+    Decline,
+    Cancel,
+}

@@ -1,0 +1,77 @@
+//! The AI clients that the gateway serves, and what each of them sees.
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+commands! {
+    ListClients {} -> Vec<ClientView>;
+    /// The token of an HTTP client is shown this once.
+    AddClient { name: String, settings: ClientSettings } -> ClientAccess;
+    EditClient { name: String, settings: ClientSettings } -> ();
+    /// Revokes its token and ends its sessions.
+    RemoveClient { name: String } -> ();
+}
+
+/// A client's entry under `clients` in `settings.json`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClientSettings {
+    /// The name to show, if not its key.
+    pub title: Option<String>,
+    pub http: bool,
+    pub names: NameForm,
+    /// Serves this one server, under its tools' original names.
+    pub server: Option<String>,
+    /// The ids of the servers that it sees. Without a list it sees all but `hiddenServers`.
+    pub servers: Option<Vec<String>>,
+    pub hidden_servers: Vec<String>,
+    /// Full names of tools that it does not see.
+    pub hidden_tools: Vec<String>,
+    /// It asks the person before each call, so Keyrack does not. Deny rules still hold.
+    pub asks_itself: bool,
+    /// It runs the servers of a project's `.mcp.json` itself, so Keyrack leaves them out.
+    pub reads_project_file: bool,
+    /// It rejects tool lists with schemas that are legal but unusual.
+    pub strict_schemas: bool,
+    pub tool_cap: Option<usize>,
+    /// The longest name that it accepts, after its own prefix.
+    pub name_limit: Option<usize>,
+    /// The largest message that it survives, in bytes.
+    pub message_limit: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum NameForm {
+    /// `mcp__<server>__<tool>`
+    #[default]
+    Full,
+    /// `<server>__<tool>`, for clients that add a prefix of their own.
+    Short,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ClientView {
+    pub name: String,
+    pub settings: ClientSettings,
+    /// How many of its sessions are open now.
+    pub sessions: usize,
+    /// When it last really connected.
+    pub last_seen: Option<u64>,
+    pub tools: usize,
+    /// An estimate of what its tool list costs a model.
+    pub tokens: usize,
+    pub url: Option<String>,
+    /// Something to act on, such as being over its cap or needing a restart.
+    pub notice: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ClientAccess {
+    pub url: Option<String>,
+    pub token: Option<String>,
+    /// The program and arguments of a stdio client's entry.
+    pub command: Option<Vec<String>>,
+}

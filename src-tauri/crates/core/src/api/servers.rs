@@ -1,0 +1,196 @@
+//! Setting servers up and seeing how they are. A `server` field takes an id, or a name as the
+//! caller sees it from its folder.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::config::entry::{Entry, Transport};
+
+commands! {
+    /// The servers that the caller sees. With `wait`, once none is starting.
+    ListServers { wait: bool } -> Vec<ServerView>;
+    ShowServer { server: String } -> ServerDetail;
+    /// Reads a pasted URL, command line or JSON snippet.
+    ParseServers { text: String } -> Vec<ServerDraft>;
+    /// What is wrong with a draft. `editing` is the server that it would replace.
+    CheckServer { draft: ServerDraft, editing: Option<String> } -> Vec<FieldProblem>;
+    AddServer { draft: ServerDraft, replace: bool } -> Added;
+    /// A new name takes the server's account, secrets, rules and client selections along.
+    EditServer { server: String, draft: ServerDraft } -> ServerView;
+    /// Replies with the removed server, whose id `RestoreServer` takes.
+    RemoveServer { server: String } -> ServerView;
+    RestoreServer { server: String } -> ServerView;
+    SwitchServer { server: String, on: bool } -> ServerView;
+    /// Stores a new value for the server's `apiKey`.
+    SetApiKey { server: String, value: String } -> ();
+    Reconnect { server: String } -> ServerView;
+    /// Replies once the server is no longer starting.
+    AwaitServer { server: String } -> ServerView;
+    ReadLog { server: String } -> Vec<LogLine>;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerView {
+    pub id: String,
+    pub name: String,
+    pub transport: Transport,
+    pub scope: ScopeKind,
+    /// The project's folder or the plugin's name.
+    pub source: Option<String>,
+    /// The URL or command line, with anything that looks secret masked.
+    pub target: String,
+    pub enabled: bool,
+    pub status: Status,
+    pub tools: usize,
+    /// The label of the account that it acts as.
+    pub account: Option<String>,
+    pub account_id: Option<String>,
+    /// Why it is not working, and what to do. The first line stands alone.
+    pub error: Option<String>,
+    /// When the next attempt is due, in milliseconds since the epoch.
+    pub retry_at: Option<u64>,
+    /// Set when it signs in with a key instead of OAuth.
+    pub api_key: Option<ApiKey>,
+    /// One of the servers that Keyrack ships with, untouched.
+    pub preset: bool,
+    /// Changes whenever `ShowServer` or `ListTools` would give something new.
+    pub revision: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Off,
+    /// Starts on its first call.
+    Idle,
+    Starting,
+    Connected,
+    Reconnecting,
+    NeedsSignIn,
+    NeedsTrust,
+    Locked,
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum ScopeKind {
+    User,
+    Project,
+    Plugin,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ApiKey {
+    /// The header or variable that carries it.
+    pub name: String,
+    pub missing: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct Added {
+    pub server: ServerView,
+    pub file: PathBuf,
+    pub replaced: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct ServerDetail {
+    pub server: ServerView,
+    /// As it stands in `file`, so a stored secret reads `${secret:NAME}`.
+    pub entry: Entry,
+    pub file: PathBuf,
+    pub about: Option<About>,
+    pub resources: Vec<ResourceView>,
+    pub prompts: Vec<PromptView>,
+}
+
+/// What a server says of itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct About {
+    pub name: String,
+    pub version: String,
+    pub protocol: String,
+    pub instructions: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResourceView {
+    pub name: String,
+    pub description: Option<String>,
+    pub mime_type: Option<String>,
+    /// A resource has a `uri`, and a template a `uriTemplate`.
+    pub uri: Option<String>,
+    pub uri_template: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PromptView {
+    pub name: String,
+    pub description: Option<String>,
+    pub arguments: Vec<PromptArgument>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PromptArgument {
+    pub name: String,
+    pub description: Option<String>,
+    pub required: bool,
+}
+
+/// A server as typed, before its secrets are moved to the credential store.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ServerDraft {
+    /// Inferred from the target when empty.
+    pub name: String,
+    pub entry: Entry,
+    /// Env and header names whose values are marked as not secret.
+    pub plain: Vec<String>,
+    /// Values for `${secret:NAME}` references that the entry already holds.
+    pub secrets: IndexMap<String, String>,
+    /// A folder in the project whose `.mcp.json` gets the entry, instead of the user's file.
+    pub project: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct FieldProblem {
+    /// `name`, or a key of the entry.
+    pub field: String,
+    pub message: String,
+    /// A warning does not stop the server from being saved.
+    pub warning: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub struct LogLine {
+    /// Counts up, so that `ReadLog` and the events that follow can be joined.
+    pub number: u64,
+    pub at: u64,
+    pub source: LogSource,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum LogSource {
+    Keyrack,
+    Stderr,
+    /// Output that was not protocol.
+    Stdout,
+    /// A log notification.
+    Server,
+}

@@ -1,0 +1,106 @@
+//! One server's entry in a `.mcp.json`-style file, with its variables still unexpanded.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::api::general::Seconds;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Entry {
+    #[serde(rename = "type")]
+    pub transport: Transport,
+    pub command: String,
+    pub args: Vec<String>,
+    pub env: IndexMap<String, String>,
+    pub cwd: Option<String>,
+    /// Gives the process the login shell's whole environment, not just a base.
+    pub inherit_env: bool,
+    pub url: String,
+    pub headers: IndexMap<String, String>,
+    pub oauth: OAuthSettings,
+    pub disabled: bool,
+    /// Pins a protocol revision.
+    pub protocol: Option<String>,
+    pub start: Start,
+    pub share: Share,
+    /// How long a call may go with no reply and no progress.
+    pub timeout: Option<Seconds>,
+    /// How long a call may take in all.
+    pub max_timeout: Option<Seconds>,
+    pub start_timeout: Option<Seconds>,
+    /// How long it keeps running unused.
+    pub idle_timeout: Option<Seconds>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Transport {
+    #[default]
+    Stdio,
+    Http,
+    Sse,
+    Ws,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Start {
+    #[default]
+    Launch,
+    OnDemand,
+}
+
+/// Who shares one running instance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "kebab-case")]
+pub enum Share {
+    #[default]
+    All,
+    Project,
+    Client,
+}
+
+/// For providers that need more than discovery and dynamic registration.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OAuthSettings {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    /// A PEM key that signs the client's assertions, in place of a secret.
+    pub private_key: Option<String>,
+    pub client_metadata_url: Option<String>,
+    /// `client_credentials` signs in with no person and no browser.
+    pub grant: Option<String>,
+    /// `none`, `client_secret_basic` or `client_secret_post`.
+    pub token_auth_method: Option<String>,
+    pub scopes: Vec<String>,
+    pub redirect_host: Option<String>,
+    #[serde(alias = "callbackPort")]
+    pub redirect_port: Option<u16>,
+    pub redirect_path: Option<String>,
+    /// Replaces the `resource` parameter. Empty text leaves it out.
+    pub resource: Option<String>,
+    /// The issuer that `clientId` was registered with.
+    pub issuer: Option<String>,
+    /// Added to the authorization request.
+    pub params: IndexMap<String, String>,
+}
+
+impl Transport {
+    /// Reads the many ways in which clients spell a transport.
+    pub fn from_word(word: &str) -> Option<Self> {
+        match word.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+            "stdio" | "local" => Some(Self::Stdio),
+            "http" | "streamablehttp" | "remote" => Some(Self::Http),
+            "sse" => Some(Self::Sse),
+            "ws" | "websocket" => Some(Self::Ws),
+            _ => None,
+        }
+    }
+
+    pub fn is_remote(self) -> bool {
+        self != Self::Stdio
+    }
+}

@@ -1,0 +1,66 @@
+//! What tells one server from another: its name, and the file that it comes from.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    User,
+    Project(PathBuf),
+    Plugin(String),
+}
+
+/// Written as the bare name for the user's servers, and as `name@project:<folder>` or
+/// `name@plugin:<name>` for the rest.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ServerId {
+    pub name: String,
+    pub scope: Scope,
+}
+
+impl ServerId {
+    pub fn new(scope: &Scope, name: &str) -> Self {
+        Self { name: name.into(), scope: scope.clone() }
+    }
+
+    pub fn parse(text: &str) -> Self {
+        if let Some((name, folder)) = text.split_once("@project:") {
+            Self::new(&Scope::Project(folder.into()), name)
+        } else if let Some((name, plugin)) = text.split_once("@plugin:") {
+            Self::new(&Scope::Plugin(plugin.into()), name)
+        } else {
+            Self::new(&Scope::User, text)
+        }
+    }
+
+    /// A tool's name in the window, the command line and rules.
+    pub fn tool_name(&self, tool: &str) -> String {
+        format!("mcp__{}__{tool}", self.name)
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::User => f.write_str("user"),
+            Self::Project(folder) => write!(f, "project:{}", folder.display()),
+            Self::Plugin(name) => write!(f, "plugin:{name}"),
+        }
+    }
+}
+
+impl fmt::Display for ServerId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.scope {
+            Scope::User => f.write_str(&self.name),
+            _ => write!(f, "{}@{}", self.name, self.scope),
+        }
+    }
+}
+
+/// SHA-256 in hexadecimal, for telling later whether something is still the same.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,163 @@
+//! JSON with comments, edited in place so that everything else keeps its bytes.
+
+use std::fmt;
+
+use anyhow::{Context, Result, anyhow, bail};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use serde_json::{Map, Value};
+
+use crate::limits::JSON_DEPTH;
+
+const BOM: &str = "\u{feff}";
+
+pub struct Document {
+    bom: bool,
+    root: CstRootNode,
+}
+
+/// Reads text that holds one object, or nothing yet.
+pub fn read(text: &str) -> Result<Map<String, Value>> {
+    let text = text.trim_start_matches(BOM);
+    let value: Option<Value> =
+        jsonc_parser::parse_to_serde_value(text, &options()).map_err(explain)?;
+    match value {
+        Some(value) if depth(&value) > JSON_DEPTH => {
+            bail!("it is nested past the limit of {JSON_DEPTH} levels")
+        }
+        Some(Value::Object(object)) => Ok(object),
+        Some(_) => bail!("line 1, column 1: expected an object, in braces"),
+        None => Ok(Map::new()),
+    }
+}
+
+impl Document {
+    pub fn parse(text: &str) -> Result<Self> {
+        let body = text.trim_start_matches(BOM);
+        let root = CstRootNode::parse(body, &options()).map_err(explain)?;
+        Ok(Self { bom: body.len() < text.len(), root })
+    }
+
+    /// Turns `before` into `after` in the object at `path`, which is created if need be.
+    /// Only the keys in which the two differ are touched.
+    pub fn apply(&self, path: &[&str], before: &Value, after: &Value) -> Result<()> {
+        patch(&self.object_at(path)?, before, after);
+        Ok(())
+    }
+
+    /// Renames a key in place, keeping its value's text.
+    pub fn rename(&self, path: &[&str], from: &str, to: &str) -> Result<()> {
+        let property = self.object_at(path)?.get(from);
+        let name = property.and_then(|property| property.name()?.as_string_lit());
+        name.with_context(|| format!("\"{from}\" is no longer in the file"))?
+            .set_raw_value(Value::from(to).to_string());
+        Ok(())
+    }
+
+    pub fn remove(&self, path: &[&str], key: &str) -> Result<()> {
+        let object = self.object_at(path)?;
+        // A key that stands twice would otherwise come back from its earlier place.
+        while let Some(property) = object.get(key) {
+            property.remove();
+        }
+        Ok(())
+    }
+
+    fn object_at(&self, path: &[&str]) -> Result<CstObject> {
+        let root = self.root.object_value_or_create().context("expected an object, in braces")?;
+        path.iter().try_fold(root, |object, key| {
+            object
+                .object_value_or_create(key)
+                .with_context(|| format!("\"{key}\" must be an object"))
+        })
+    }
+}
+
+impl fmt::Display for Document {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", if self.bom { BOM } else { "" }, self.root)
+    }
+}
+
+fn options() -> ParseOptions {
+    // A missing comma or quote is more often a damaged file than a style.
+    ParseOptions {
+        allow_missing_commas: false,
+        allow_loose_object_property_names: false,
+        allow_extended_string_escapes: false,
+        ..ParseOptions::default()
+    }
+}
+
+fn explain(error: jsonc_parser::errors::ParseError) -> anyhow::Error {
+    anyhow!("line {}, column {}: {}", error.line_display(), error.column_display(), error.kind())
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+fn patch(object: &CstObject, before: &Value, after: &Value) {
+    let keys = |value: &Value| {
+        value.as_object().into_iter().flat_map(Map::keys).cloned().collect::<Vec<_>>()
+    };
+    for key in keys(before).iter().filter(|key| after.get(key).is_none()) {
+        if let Some(property) = object.get(key) {
+            property.remove();
+        }
+    }
+    for key in keys(after) {
+        let (old, new) = (&before[&key], &after[&key]);
+        if old == new {
+            continue;
+        }
+        let Some(property) = object.get(&key) else {
+            if new.is_object() {
+                patch(&object.object_value_or_set(&key), old, new);
+            } else if !new.is_null() {
+                object.append(&key, input(new));
+            }
+            continue;
+        };
+        match (new, property.object_value(), property.array_value()) {
+            (Value::Null, ..) => property.remove(),
+            (Value::Object(_), Some(inner), _) => patch(&inner, old, new),
+            (Value::Array(items), _, Some(array)) => patch_array(&array, items),
+            _ => property.set_value(input(new)),
+        }
+    }
+}
+
+/// Keeps the items that stay, and so the comments beside them.
+fn patch_array(array: &CstArray, items: &[Value]) {
+    let mut kept = 0;
+    for element in array.elements() {
+        if element.to_serde_value().as_ref() == items.get(kept) {
+            kept += 1;
+        } else {
+            element.remove();
+        }
+    }
+    for item in &items[kept..] {
+        array.append(input(item));
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => CstInputValue::Bool(*flag),
+        Value::Number(number) => {
+            CstInputValue::Number(number.to_string().trim_end_matches(".0").into())
+        }
+        Value::String(text) => CstInputValue::String(text.clone()),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields.iter().map(|(key, value)| (key.clone(), input(value))).collect(),
+        ),
+    }
+}

@@ -1,0 +1,167 @@
+//! `settings.json`: rules, clients, trusted projects, plugins and preferences.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, to_value};
+use tokio::sync::watch;
+
+use super::id::Scope;
+use super::jsonc::{self, Document};
+use crate::api::Event;
+use crate::api::clients::ClientSettings;
+use crate::api::general::Preferences;
+use crate::board::Board;
+use crate::files;
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub permissions: Rules,
+    pub clients: IndexMap<String, ClientSettings>,
+    pub projects: IndexMap<PathBuf, FolderSettings>,
+    pub plugins: IndexMap<String, FolderSettings>,
+    pub preferences: Preferences,
+    /// The file has not been readable since the host started, so the rules are unknown.
+    #[serde(skip)]
+    pub unread: bool,
+}
+
+/// Full tool names, or prefixes that end in `*`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rules {
+    pub allow: Vec<String>,
+    pub ask: Vec<String>,
+    pub deny: Vec<String>,
+}
+
+/// What the person has decided about a project or a plugin. Never read from the folder itself.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FolderSettings {
+    /// Where a plugin is. A project's folder is its key.
+    pub folder: Option<PathBuf>,
+    /// The digest of each trusted definition, by server name.
+    pub trusted: IndexMap<String, String>,
+    /// The servers that the person has switched on or off.
+    pub enabled: IndexMap<String, bool>,
+    pub permissions: Rules,
+}
+
+impl Settings {
+    pub fn folder(&self, scope: &Scope) -> Option<&FolderSettings> {
+        match scope {
+            Scope::User => None,
+            Scope::Project(folder) => self.projects.get(folder),
+            Scope::Plugin(name) => self.plugins.get(name),
+        }
+    }
+
+    pub fn folder_mut(&mut self, scope: &Scope) -> Option<&mut FolderSettings> {
+        match scope {
+            Scope::User => None,
+            Scope::Project(folder) => Some(self.projects.entry(folder.clone()).or_default()),
+            Scope::Plugin(name) => Some(self.plugins.entry(name.clone()).or_default()),
+        }
+    }
+
+    pub fn rules(&self, scope: &Scope) -> Option<&Rules> {
+        match scope {
+            Scope::User => Some(&self.permissions),
+            _ => Some(&self.folder(scope)?.permissions),
+        }
+    }
+
+    pub fn rules_mut(&mut self, scope: &Scope) -> &mut Rules {
+        match scope {
+            Scope::User => &mut self.permissions,
+            Scope::Project(folder) => {
+                &mut self.projects.entry(folder.clone()).or_default().permissions
+            }
+            Scope::Plugin(name) => &mut self.plugins.entry(name.clone()).or_default().permissions,
+        }
+    }
+}
+
+pub struct SettingsFile {
+    path: PathBuf,
+    board: Arc<Board>,
+    current: watch::Sender<Arc<Settings>>,
+    writing: Mutex<()>,
+}
+
+impl SettingsFile {
+    pub fn open(path: PathBuf, board: Arc<Board>) -> Arc<Self> {
+        let unread = Settings { unread: true, ..Settings::default() };
+        let file = Self {
+            path,
+            board,
+            current: watch::Sender::new(Arc::new(unread)),
+            writing: Mutex::default(),
+        };
+        file.reload();
+        Arc::new(file)
+    }
+
+    /// The last settings that could be read.
+    pub fn current(&self) -> Arc<Settings> {
+        self.current.borrow().clone()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<Arc<Settings>> {
+        self.current.subscribe()
+    }
+
+    pub fn reload(&self) {
+        let _writing = self.writing.lock();
+        let read = files::read(&self.path).and_then(|text| self.parse(&text.unwrap_or_default()));
+        let problem = read.map(|settings| self.adopt(settings)).err();
+        self.board.report(&self.path.to_string_lossy(), problem.map(|error| format!("{error:#}")));
+    }
+
+    /// Writes what `change` does, and nothing else, to the file as it is now. `change` runs
+    /// again if somebody saves the file meanwhile.
+    pub fn update<T>(&self, mut change: impl FnMut(&mut Settings) -> Result<T>) -> Result<T> {
+        let _writing = self.writing.lock();
+        let mut outcome = None;
+        let text = files::edit(&self.path, |text| {
+            let new_file = format!("{{\n  \"version\": {FORMAT_VERSION}\n}}\n");
+            let text = text.unwrap_or(&new_file);
+            let before = self.parse(text)?;
+            let mut after = before.clone();
+            outcome = Some(change(&mut after)?);
+            let document = Document::parse(text)?;
+            document.apply(&[], &to_value(before)?, &to_value(after)?)?;
+            Ok(document.to_string())
+        })?;
+        self.adopt(self.parse(&text)?);
+        outcome.context("the settings were not changed")
+    }
+
+    fn parse(&self, text: &str) -> Result<Settings> {
+        parse(text).with_context(|| format!("Cannot read {}", self.path.display()))
+    }
+
+    fn adopt(&self, settings: Settings) {
+        if *self.current() != settings {
+            self.board.publish(Event::Preferences(settings.preferences.clone()));
+            self.current.send_replace(Arc::new(settings));
+        }
+    }
+}
+
+fn parse(text: &str) -> Result<Settings> {
+    let fields = jsonc::read(text)?;
+    ensure!(
+        fields.get("version").and_then(Value::as_u64).unwrap_or(FORMAT_VERSION) <= FORMAT_VERSION,
+        "it was written by a newer Keyrack. Upgrade this one"
+    );
+    Ok(serde_json::from_value(fields.into())?)
+}

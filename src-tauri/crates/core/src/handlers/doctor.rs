@@ -1,0 +1,2 @@
+// Once every command has its handler, this becomes `pub(super) use crate::api::doctor::route;`.
+pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}

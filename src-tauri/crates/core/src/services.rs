@@ -1,0 +1,57 @@
+//! What every part of a running host shares.
+
+use std::sync::Arc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+
+use crate::board::Board;
+use crate::config::settings::SettingsFile;
+use crate::files;
+use crate::home::Home;
+use crate::net::Net;
+use crate::process::Launcher;
+use crate::store::Store;
+
+/// Wall-clock time in milliseconds since the Unix epoch. Unlike a timer, it jumps after sleep.
+pub type Clock = Arc<dyn Fn() -> u64 + Send + Sync>;
+
+pub struct Services {
+    pub home: Home,
+    pub clock: Clock,
+    pub board: Arc<Board>,
+    pub settings: Arc<SettingsFile>,
+    pub store: Store,
+    pub net: Net,
+    pub launcher: Arc<Launcher>,
+}
+
+impl Services {
+    /// `by_hand` is true for a `keyrack serve` that a person typed, whose variables count too.
+    pub fn open(home: Home, clock: Clock, by_hand: bool) -> Result<Arc<Self>> {
+        files::create_private_folder(&home.data)?;
+        let board = Arc::new(Board::default());
+        let settings = SettingsFile::open(home.settings_file(), board.clone());
+        let launcher = Launcher::new(&home, by_hand);
+        Ok(Arc::new(Self {
+            store: Store::open(&home, &board),
+            net: Net::new(settings.clone(), launcher.clone()),
+            home,
+            clock,
+            board,
+            settings,
+            launcher,
+        }))
+    }
+
+    pub fn now(&self) -> u64 {
+        (self.clock)()
+    }
+}
+
+pub fn system_clock() -> Clock {
+    Arc::new(|| {
+        let elapsed = SystemTime::now().duration_since(UNIX_EPOCH);
+        elapsed.unwrap_or_default().as_millis() as u64
+    })
+}
