@@ -1,0 +1,10 @@
+// What most tests need. docs/development.md shows how the parts fit.
+
+export { httpClient, stdioClient, textOf } from './client.js';
+export { listen, freePort, readBody } from './http.js';
+export { mockServer } from './mock.js';
+export { paths, servers } from './paths.js';
+export { ended, isRunning } from './process.js';
+export { LEGACY, MODERN, RpcError, raw } from './rpc.js';
+export { sandbox } from './sandbox.js';
+export { Journal, deferred, eventually, never, within } from './wait.js';

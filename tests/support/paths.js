@@ -1,0 +1,33 @@
+// Where the programs under test are, and the real servers that they are tried against.
+
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+
+const root = resolve(import.meta.dirname, '../..');
+const binaries = resolve(process.env.KEYRACK_BIN_DIR ?? join(root, 'target/debug'));
+// Filled by scripts/setup.
+const tools = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'keyrack-dev');
+const mcpPackages = join(root, 'node_modules/@modelcontextprotocol');
+
+export const paths = {
+  root,
+  binaries,
+  keyrack: join(binaries, 'keyrack'),
+  desktop: join(binaries, 'keyrack-desktop'),
+  fixtures: join(root, 'tests/fixtures'),
+  /** Node 22 or later, which the conformance suite needs. */
+  newNode: join(tools, 'bin/node'),
+  conformance: join(mcpPackages, 'conformance/dist/index.js'),
+  /** A Python that has the `mcp` package. */
+  python: join(tools, 'python/bin/python'),
+};
+
+/** Entries for `mcp.json` that run servers written by others. */
+export const servers = {
+  everything: {
+    command: process.execPath,
+    args: [join(mcpPackages, 'server-everything/dist/index.js')],
+  },
+  memory: { command: process.execPath, args: [join(mcpPackages, 'server-memory/dist/index.js')] },
+  time: { command: paths.python, args: ['-m', 'mcp_server_time', '--local-timezone', 'UTC'] },
+};
