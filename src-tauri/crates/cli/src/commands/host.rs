@@ -1,0 +1,41 @@
+//! `keyrack serve` and `keyrack stop`.
+
+use anyhow::{Result, ensure};
+use keyrack_core::api::Code;
+use keyrack_core::api::general::StopHost;
+use keyrack_core::home::Home;
+use keyrack_core::host::{self, Front, Host, IfNoHost, Link, Owner};
+
+use crate::output;
+
+pub async fn serve(home: &Home, on_demand: bool) -> Result<()> {
+    let folder = home.data.display();
+    host::start_logging(home)?;
+    let owner = if on_demand { Owner::OnDemand } else { Owner::Terminal };
+    let Some(host) = Host::start(home, owner).await? else {
+        ensure!(on_demand, "Keyrack is already running for {folder}. `keyrack stop` ends it");
+        return Ok(());
+    };
+    output::note(format!("Serving {folder}. Press Ctrl-C to stop."));
+    host.run().await
+}
+
+pub async fn stop(home: &Home) -> Result<()> {
+    let link = match Link::open(home, Front::Command, IfNoHost::Fail).await {
+        Ok((link, _)) => link,
+        Err(error) if error.code == Code::HostGone => {
+            output::note("Keyrack is not running.");
+            return Ok(());
+        }
+        Err(error) => return Err(error.into()),
+    };
+    // The host may be gone before its reply arrives.
+    if let Err(error) = link.send(StopHost {}).await
+        && error.code != Code::HostGone
+    {
+        return Err(error.into());
+    }
+    output::waiting("Stopping", link.closed()).await;
+    output::note("Keyrack has stopped.");
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! `keyrack mcp call`.
+
+use anyhow::Result;
+use clap::Args;
+use keyrack_core::api::calls::{CallResult, CallTool, Progress};
+use keyrack_core::api::permissions::Answer;
+use keyrack_core::api::{Code, Event};
+use keyrack_core::host::Front;
+use ratatui::style::Stylize;
+use ratatui::text::Text;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::session::{Session, has_code};
+use crate::{Shown, output, prompt, usage};
+
+#[derive(Args)]
+#[command(after_help = r#"Examples:
+  keyrack mcp call mcp__sqlite__query --args '{"sql": "select 1"}'
+  keyrack mcp call mcp__sqlite__query --args - --yes --json < query.json"#)]
+pub struct Call {
+    /// The tool's full name, mcp__<server>__<tool>
+    tool: String,
+    /// Its arguments as a JSON object, or - to read them from standard input
+    #[arg(long, value_name = "JSON", default_value = "{}")]
+    args: String,
+    /// Answer "Allow once". A deny rule still holds
+    #[arg(short, long)]
+    yes: bool,
+}
+
+/// Deny comes first, so that a stray Enter allows nothing.
+const ANSWERS: [(&str, Answer); 3] =
+    [("Deny", Answer::Deny), ("Allow once", Answer::Once), ("Allow always", Answer::Always)];
+
+impl Call {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let mut call = CallTool {
+            arguments: read_arguments(self.args)?,
+            tool: self.tool,
+            server: None,
+            answer: self.yes.then_some(Answer::Once),
+            asks_itself: prompt::possible(),
+            call: Some(format!("cli-{}", std::process::id())),
+        };
+        let result = match send(session, call.clone()).await {
+            Err(error) if has_code(&error, Code::NeedsApproval) => {
+                output::note(error.to_string());
+                call.answer = Some(prompt::choose(&format!("Run {}?", call.tool), &ANSWERS)?);
+                send(session, call).await?
+            }
+            outcome => outcome?,
+        };
+        match content(&result.json) {
+            Some(text) if !session.json => output::result(text),
+            _ => output::json(&result.json),
+        }
+        if result.is_error { Err(Shown.into()) } else { Ok(()) }
+    }
+}
+
+fn read_arguments(given: String) -> Result<String> {
+    let text = if given == "-" { std::io::read_to_string(std::io::stdin())? } else { given };
+    match serde_json::from_str::<&RawValue>(text.trim_start_matches('\u{feff}')) {
+        Ok(json) if json.get().starts_with('{') => Ok(json.get().into()),
+        Ok(_) => Err(usage(r#"--args must be a JSON object, such as '{"name": "value"}'"#)),
+        Err(error) => Err(usage(format!("--args is not JSON: {error}"))),
+    }
+}
+
+/// Shows a person the call's progress while it runs.
+async fn send(session: &Session, call: CallTool) -> Result<CallResult> {
+    if !prompt::possible() {
+        return session.send(call).await;
+    }
+    let mut host = session.follow(Front::Follower).await?;
+    let (tool, id) = (call.tool.clone(), call.call.clone());
+    let spinner = output::spinner(&format!("Calling {tool}"));
+    let mut result = std::pin::pin!(session.send(call));
+    loop {
+        tokio::select! {
+            biased;
+            result = &mut result => return result,
+            event = host.next() => match event? {
+                Event::Progress(progress) if Some(&progress.call) == id.as_ref() => {
+                    spinner.set_message(output::inert(&progress_text(&tool, progress)));
+                }
+                _ => {}
+            },
+        }
+    }
+}
+
+fn progress_text(tool: &str, Progress { progress, total, message, .. }: Progress) -> String {
+    let total = total.map(|total| format!(" of {total}")).unwrap_or_default();
+    format!("Calling {tool}: {progress}{total} {}", message.unwrap_or_default())
+}
+
+/// A result's content for reading. Nothing if it has none, or none in a known form.
+fn content(json: &str) -> Option<Text<'static>> {
+    #[derive(Deserialize)]
+    struct Content {
+        content: Vec<Block>,
+    }
+
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Block {
+        r#type: Option<String>,
+        text: Option<String>,
+        uri: Option<String>,
+        mime_type: Option<String>,
+        resource: Option<Box<Block>>,
+    }
+
+    let Content { content } = serde_json::from_str(json).ok()?;
+    let mut text = Text::default();
+    for mut block in content {
+        let kind = block.r#type.take()?;
+        let block = block.resource.take().map_or(block, |resource| *resource);
+        let what = block.uri.or(block.mime_type).unwrap_or_default();
+        text.extend(match block.text {
+            Some(words) => Text::from(words),
+            None => format!("[{kind} {what}; --json has all of it]").dim().into(),
+        });
+    }
+    (!text.lines.is_empty()).then_some(text)
+}

@@ -1,0 +1,140 @@
+//! The commands that look at servers and change nothing.
+
+use anyhow::Result;
+use keyrack_core::api::Event;
+use keyrack_core::api::accounts::ReadSignInTrace;
+use keyrack_core::api::calls::ListTools;
+use keyrack_core::api::servers::{ListServers, LogLine, ReadLog, ServerView, ShowServer, Status};
+use keyrack_core::host::Front;
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Text};
+
+use super::manage;
+use crate::describe::{self, first_line, word};
+use crate::output;
+use crate::session::Session;
+
+/// The most characters of a description that a row shows.
+const SUMMARY: usize = 72;
+
+pub async fn list(session: &Session, wait: bool) -> Result<()> {
+    let spinner = wait.then(|| output::spinner("Waiting for servers to start"));
+    let servers = session.send(ListServers { wait }).await?;
+    drop(spinner);
+
+    let row = |server: &ServerView| {
+        vec![
+            server.name.clone().bold(),
+            word(&server.transport).into(),
+            describe::status(server.status),
+            if server.tools > 0 { server.tools.to_string().into() } else { "".into() },
+            server.account.clone().unwrap_or_default().into(),
+            describe::origin(server).unwrap_or_default().into(),
+            shorten(&server.target).dim(),
+        ]
+    };
+    let headings = ["NAME", "TYPE", "STATUS", "TOOLS", "ACCOUNT", "FROM", "TARGET"];
+    let table = output::table(&headings, servers.iter().map(row).collect());
+    session.list(&servers, table, "No MCP servers yet. Add one with `keyrack mcp install`.")?;
+
+    for problem in session.follow(Front::Follower).await?.snapshot.problems {
+        output::warning(&problem.message);
+    }
+    let worth_a_warning = |server: &&ServerView| {
+        !session.json && !matches!(server.status, Status::Off | Status::Starting)
+    };
+    for trouble in servers.iter().filter(worth_a_warning).filter_map(|s| manage::outcome(s).err()) {
+        output::warning(first_line(&trouble.to_string()));
+    }
+    Ok(())
+}
+
+pub async fn show(session: &Session, server: String) -> Result<()> {
+    let detail = session.send(ShowServer { server }).await?;
+    session.report(&detail, describe::detail(&detail))
+}
+
+pub async fn logs(session: &Session, server: String, follow: bool) -> Result<()> {
+    if !follow {
+        let lines = session.send(ReadLog { server }).await?;
+        let text = lines.iter().flat_map(describe::log_line).collect();
+        return session.list(&lines, text, "Nothing has been logged.");
+    }
+
+    let id = manage::find(session, server).await?.id;
+    let mut host = session.follow(Front::Follower).await?;
+    let read = || session.send(ReadLog { server: id.clone() });
+    let mut lines = read().await?;
+    let mut printed = None;
+    loop {
+        for line in lines {
+            if Some(line.number) > printed {
+                printed = Some(line.number);
+                print_line(session, &line)?;
+            }
+        }
+        lines = match host.next().await? {
+            Event::Log { server, lines } if server == id => lines,
+            // A fresh snapshot means that events were missed.
+            Event::Snapshot(_) => read().await?,
+            Event::ServerRemoved(server) if server == id => return Ok(()),
+            _ => Vec::new(),
+        };
+    }
+}
+
+pub async fn trace(session: &Session, server: String) -> Result<()> {
+    let steps = session.send(ReadSignInTrace { server }).await?;
+    let mut text = Text::default();
+    for step in &steps {
+        let mark = if step.ok { "✓ ".green() } else { "✕ ".red() };
+        let outcome = format!(": {}", step.outcome);
+        text.push_line(Line::from(vec![mark, step.step.as_str().bold(), outcome.into()]));
+        let more = step.url.iter().chain([&step.explanation]).flat_map(|more| more.lines());
+        text.extend(more.map(|line| format!("  {line}").dim()));
+    }
+    session.list(&steps, text, "No sign-in has been tried since Keyrack started.")
+}
+
+pub async fn tools(session: &Session, server: Option<String>) -> Result<()> {
+    let servers = match server.clone() {
+        Some(server) => vec![manage::find(session, server).await?],
+        None => session.send(ListServers { wait: false }).await?,
+    };
+    // The others have the tools that they had last time.
+    for unknown in servers.iter().filter(|server| server.tools == 0) {
+        let settled = manage::settle(session, unknown).await?;
+        if server.is_some() && settled.tools == 0 {
+            manage::outcome(&settled)?;
+        }
+    }
+
+    let tools = session.send(ListTools { server }).await?;
+    let rows = tools.iter().map(|tool| {
+        let summary = match &tool.withheld {
+            Some(reason) => format!("Not offered to clients: {reason}").yellow(),
+            None => shorten(tool.description.as_deref().unwrap_or_default()).dim(),
+        };
+        vec![tool.name.clone().into(), describe::decision(tool.decision), summary]
+    });
+    let table = output::table(&["TOOL", "RULE", "DESCRIPTION"], rows.collect());
+    session.list(&tools, table, "No tools. `keyrack mcp list` shows how the servers are.")
+}
+
+/// Under `--json`, one object to a line.
+fn print_line(session: &Session, line: &LogLine) -> Result<()> {
+    if session.json {
+        output::json(&serde_json::to_string(line)?);
+    } else {
+        output::result(describe::log_line(line));
+    }
+    Ok(())
+}
+
+fn shorten(text: &str) -> String {
+    let line = first_line(text);
+    match line.char_indices().nth(SUMMARY) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.into(),
+    }
+}

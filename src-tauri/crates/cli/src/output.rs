@@ -1,0 +1,158 @@
+//! All that the commands print. Results go to standard output, and the rest to standard error.
+//!
+//! Text and style travel apart until the last moment, so that [`inert`] sees every character of
+//! the text and none of our own escape codes.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish};
+use ratatui::backend::IntoCrossterm;
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span, Text};
+
+pub fn result<'a>(text: impl Into<Text<'a>>) {
+    write_result(&render(&text.into(), io::stdout().is_terminal()));
+}
+
+/// A program gets the very bytes, and a terminal the same value with nothing that it would obey.
+pub fn json(text: &str) {
+    if io::stdout().is_terminal() {
+        result(text.replace('\r', " "));
+    } else {
+        write_result(&format!("{text}\n"));
+    }
+}
+
+pub fn note<'a>(text: impl Into<Text<'a>>) {
+    let text = render(&text.into(), io::stderr().is_terminal());
+    // With standard error gone, there is nowhere left to complain.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn warning(message: &str) {
+    note(labelled("warning: ".yellow().bold(), message));
+}
+
+pub fn error(message: &str) {
+    note(labelled("error: ".red().bold(), message));
+}
+
+/// Shows as `\uXXXX` each character that a terminal would obey or that reorders the text
+/// around it.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if reorders || (character.is_control() && character != '\t') {
+            shown.push_str(&format!("\\u{:04x}", u32::from(character)));
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+pub fn colour_allowed() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Lines up the rows under their headings, leaving out any column with nothing in it.
+pub fn table(headings: &[&'static str], rows: Vec<Vec<Span<'static>>>) -> Text<'static> {
+    let used = |column: &usize| rows.iter().any(|row| !row[*column].content.is_empty());
+    let columns: Vec<usize> = (0..headings.len()).filter(used).collect();
+    let headings: Vec<Span> = headings.iter().map(|heading| heading.dim()).collect();
+    let all = || std::iter::once(&headings).chain(&rows);
+    let width = |cell: &Span| Span::raw(inert(&cell.content)).width();
+    let widths: Vec<usize> = (0..headings.len())
+        .map(|column| all().map(|row| width(&row[column])).max().unwrap_or(0))
+        .collect();
+
+    let line = |row: &Vec<Span<'static>>| {
+        let mut line = Line::default();
+        let mut gap = 0;
+        for &column in &columns {
+            let cell = &row[column];
+            if !cell.content.is_empty() {
+                line.spans.extend([" ".repeat(std::mem::take(&mut gap)).into(), cell.clone()]);
+            }
+            gap += widths[column] - width(cell) + 2;
+        }
+        line
+    };
+    all().map(line).collect()
+}
+
+/// Waits for `work` behind a spinner.
+pub async fn waiting<T>(message: &str, work: impl Future<Output = T>) -> T {
+    let _spinner = spinner(message);
+    work.await
+}
+
+/// Drawn only on a terminal, and cleared when dropped.
+pub fn spinner(message: &str) -> ProgressBar {
+    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    let spinner = spinner.with_message(inert(message));
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(100));
+    }
+    spinner
+}
+
+/// Writes text that needs no cleaning, and ends the program if nobody reads it any more.
+pub fn write_result(text: &str) {
+    match io::stdout().write_all(text.as_bytes()) {
+        Ok(()) => {}
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(cause) => {
+            error(&format!("Cannot write the result: {cause}"));
+            std::process::exit(1);
+        }
+    }
+}
+
+fn labelled<'a>(label: Span<'a>, message: &'a str) -> Text<'a> {
+    let mut text = Text::from(message);
+    if let Some(first) = text.lines.first_mut() {
+        first.spans.insert(0, label);
+    }
+    text
+}
+
+fn render(text: &Text, terminal: bool) -> String {
+    let coloured = terminal && colour_allowed();
+    let mut rendered = String::new();
+    for line in text {
+        for span in line {
+            let style = text.style.patch(line.style).patch(span.style);
+            let content = inert(&span.content);
+            if coloured && style != Style::new() {
+                rendered.push_str(&style.into_crossterm().apply(content).to_string());
+            } else {
+                rendered.push_str(&content);
+            }
+        }
+        rendered.push('\n');
+    }
+    rendered
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_and_reordering_characters_become_text() {
+        let shown = inert("a\x1b[2J\x07\r\n\u{9b}\x7f\u{202e}é\t日本");
+        assert_eq!(shown, "a\\u001b[2J\\u0007\\u000d\\u000a\\u009b\\u007f\\u202eé\t日本");
+    }
+
+    #[test]
+    fn a_table_lines_up_wide_text_and_drops_empty_columns() {
+        let row = |cells: [&'static str; 3]| cells.map(Span::from).to_vec();
+        let rows = vec![row(["日本語", "", "x"]), row(["\x07", "", "y"]), row(["a", "", ""])];
+        let text = table(&["NAME", "EMPTY", "LAST"], rows);
+        assert_eq!(render(&text, false), "NAME    LAST\n日本語  x\n\\u0007  y\na\n");
+    }
+}
