@@ -32,7 +32,7 @@ impl Services {
         files::create_private_folder(&home.data)?;
         let board = Arc::new(Board::default());
         let settings = SettingsFile::open(home.settings_file(), board.clone());
-        let launcher = Launcher::new(&home, by_hand);
+        let launcher = Launcher::new(&home, settings.clone(), by_hand);
         Ok(Arc::new(Self {
             store: Store::open(&home, &board),
             net: Net::new(settings.clone(), launcher.clone()),

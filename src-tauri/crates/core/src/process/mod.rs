@@ -1,41 +1,161 @@
 //! The one place that starts processes.
 
+mod environment;
+mod program;
+mod shell;
+mod tree;
+#[cfg(unix)]
+mod watchdog;
+
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::sync::Arc;
 
+use anyhow::{Context, Result, ensure};
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+use tokio::process::Command;
+
+pub use environment::own_variables;
+pub use tree::{Pipes, Tree};
+
+use crate::config::entry::Entry;
+use crate::config::settings::SettingsFile;
 use crate::home::Home;
 
 pub type Variables = HashMap<String, String>;
 
-pub struct Launcher {}
+pub struct Launcher {
+    home: Home,
+    settings: Arc<SettingsFile>,
+    by_hand: bool,
+    shell: Mutex<Option<Shared<BoxFuture<'static, Arc<Variables>>>>>,
+    /// The shell's last answer, for those who cannot wait for the next.
+    latest: Arc<Mutex<Arc<Variables>>>,
+}
+
+/// A server's process, and what was started where, for messages.
+pub struct Launched {
+    pub tree: Tree,
+    pub pipes: Pipes,
+    pub program: PathBuf,
+    pub folder: PathBuf,
+}
 
 impl Launcher {
-    pub fn new(_home: &Home, _by_hand: bool) -> Arc<Self> {
-        Arc::new(Self {})
+    pub fn new(home: &Home, settings: Arc<SettingsFile>, by_hand: bool) -> Arc<Self> {
+        let latest = Arc::new(Mutex::new(Arc::new(environment::for_server(&own_variables()))));
+        Arc::new(Self { home: home.clone(), settings, by_hand, shell: Mutex::default(), latest })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
     }
 
     /// The login shell's environment, asked for once and only when first needed.
     pub async fn shell_variables(&self) -> Arc<Variables> {
-        todo!()
+        let answer = self.shell.lock().get_or_insert_with(|| self.ask_shell().shared()).clone();
+        answer.await
+    }
+
+    /// The shell's variables if it has answered, and otherwise the base of this process's own.
+    pub fn known_variables(&self) -> Arc<Variables> {
+        self.latest.lock().clone()
     }
 
     /// Makes the next use ask the login shell again, as when a person presses Reconnect.
-    pub fn forget_shell_variables(&self) {}
+    pub fn forget_shell_variables(&self) {
+        self.shell.lock().take_if(|answer| answer.clone().now_or_never().is_some());
+    }
 
     /// Finds a program on the login shell's PATH. The error says where it looked.
-    pub async fn find(&self, _program: &str) -> anyhow::Result<PathBuf> {
-        todo!()
+    pub async fn find(&self, program: &str) -> Result<PathBuf> {
+        let variables = self.shell_variables().await;
+        program::find(&self.home.expand_tilde(program), &variables, &self.home.user)
+    }
+
+    /// Starts an expanded stdio entry. A relative `cwd` or `command` starts from `folder`.
+    pub async fn launch(&self, entry: &Entry, folder: &Path) -> Result<Launched> {
+        let shell = self.shell_variables().await;
+        let mut variables = if entry.inherit_env {
+            Variables::clone(&shell)
+        } else {
+            environment::for_server(&shell)
+        };
+        variables
+            .extend(entry.env.iter().map(|(name, value)| (environment::key(name), value.clone())));
+
+        let cwd = entry.cwd.as_deref().map(|cwd| folder.join(self.home.expand_tilde(cwd)));
+        let folder = cwd.unwrap_or_else(|| folder.into());
+        ensure!(
+            folder.is_dir(),
+            "The working folder {} does not exist. Create it, or change \"cwd\"",
+            folder.display()
+        );
+        let (name, args) = program::without_cmd(&entry.command, &entry.args);
+        let program = program::find(&self.home.expand_tilde(name), &variables, &folder)?;
+
+        let mut command = command(&program, &variables);
+        command.current_dir(&folder);
+        for arg in args {
+            match arg.strip_prefix("~/") {
+                Some(rest) => command.arg(self.home.user.join(rest)),
+                None if arg == "~" => command.arg(&self.home.user),
+                None => command.arg(arg),
+            };
+        }
+        let (tree, pipes) =
+            Tree::spawn(command).map_err(|error| program::explain(&program, &error))?;
+        Ok(Launched { tree, pipes, program, folder })
+    }
+
+    /// Runs in a task of its own, so that it finishes even if every caller stops waiting.
+    fn ask_shell(&self) -> BoxFuture<'static, Arc<Variables>> {
+        let limit = self.settings.current().preferences.shell_timeout.duration();
+        let (home, by_hand, latest) = (self.home.user.clone(), self.by_hand, self.latest.clone());
+        let task = tokio::spawn(async move {
+            let variables = Arc::new(shell::variables(&home, by_hand, limit).await);
+            *latest.lock() = variables.clone();
+            variables
+        });
+        task.map(Result::unwrap_or_default).boxed()
     }
 }
 
 /// Starts a program that outlives this one: in its own session, in the home folder, with no
-/// pipes, and with only the documented base of this process's variables.
-pub fn spawn_detached(_program: &Path, _args: &[&str], _home: &Home) -> anyhow::Result<()> {
-    todo!()
+/// pipes, and with only the documented base of this process's variables. Needs a Tokio runtime.
+pub fn spawn_detached(program: &Path, args: &[&str], home: &Home) -> Result<()> {
+    let mut variables = environment::for_host(&own_variables());
+    // A relative `KEYRACK_HOME` would mean another folder from where the program starts.
+    variables.insert("KEYRACK_HOME".into(), home.data.to_string_lossy().into());
+    let mut command = command(program, &variables);
+    command.args(args).current_dir(&home.user);
+    detach(command).with_context(|| format!("Cannot start {}", program.display()))
 }
 
-/// This process's variables, less those that an AppImage added.
-pub fn own_variables() -> Variables {
-    todo!()
+/// A command with exactly these variables and no pipes.
+#[expect(clippy::disallowed_methods, reason = "this is the one place")]
+fn command(program: impl AsRef<OsStr>, variables: &Variables) -> Command {
+    let mut command = Command::new(program);
+    command.env_clear().envs(variables);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+#[cfg(unix)]
+fn detach(command: Command) -> std::io::Result<()> {
+    use process_wrap::tokio::{CommandWrap, ProcessSession};
+    CommandWrap::from(command).wrap(ProcessSession).spawn().map(drop)
+}
+
+#[cfg(windows)]
+fn detach(mut command: Command) -> std::io::Result<()> {
+    const DETACHED_IN_NEW_GROUP: u32 = 0x0000_0208;
+    const BREAK_AWAY_FROM_JOB: u32 = 0x0100_0000;
+    let mut spawn = |flags| command.creation_flags(flags).spawn().map(drop);
+    // The starter's job may forbid leaving it.
+    spawn(DETACHED_IN_NEW_GROUP | BREAK_AWAY_FROM_JOB).or_else(|_| spawn(DETACHED_IN_NEW_GROUP))
 }

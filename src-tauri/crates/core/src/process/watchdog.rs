@@ -1,0 +1,127 @@
+//! Unix process groups that end with the host, even when it is killed outright.
+//!
+//! While any exists, one small shell holds the far end of a pipe and is told the current groups.
+//! The system closes the pipe however the host ends, and the shell then ends those groups.
+
+use std::collections::BTreeSet;
+use std::io::{self, PipeWriter, Write};
+use std::process::Stdio;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tokio::time::{sleep, timeout};
+
+use super::{Variables, command, detach};
+
+const SCRIPT: &str = r#"while read -r line; do groups=$line; done
+[ -n "$groups" ] || exit 0
+kill -s TERM -- $groups; sleep 2; kill -s KILL -- $groups"#;
+
+static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog { groups: BTreeSet::new(), pipe: None });
+
+/// The groups of one process tree. Dropping them kills their members.
+pub(super) struct Groups(Vec<Pid>);
+
+struct Watchdog {
+    groups: BTreeSet<i32>,
+    pipe: Option<PipeWriter>,
+}
+
+impl Groups {
+    pub fn led_by(leader: Option<u32>) -> Self {
+        let mut groups = Self(Vec::new());
+        groups.add(leader.map(u32::cast_signed));
+        groups
+    }
+
+    /// Takes in the groups that descendants have made for themselves, as browsers do.
+    pub async fn add_descendants(&mut self) {
+        let mut ps = command("ps", &system_path());
+        ps.args(["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="]);
+        let listing = ps.stdout(Stdio::piped()).kill_on_drop(true).output();
+        let Ok(Ok(listing)) = timeout(Duration::from_secs(2), listing).await else { return };
+        let listing = String::from_utf8_lossy(&listing.stdout);
+        let mut others: Vec<[i32; 3]> = listing.lines().filter_map(numbers).collect();
+        let mut family = BTreeSet::new();
+        while let Some(index) = others.iter().position(|[_, parent, group]| {
+            family.contains(parent) || self.0.iter().any(|own| own.as_raw_pid() == *group)
+        }) {
+            let [process, _, group] = others.swap_remove(index);
+            family.insert(process);
+            self.add(Some(group));
+        }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        for group in &self.0 {
+            let _ = kill_process_group(*group, signal);
+        }
+    }
+
+    /// No event tells of a group's end, so this looks again and again.
+    pub async fn emptied(&mut self) {
+        loop {
+            // An empty group is forgotten at once, since its number is free to be used again.
+            let is_empty = |group: &mut Pid| test_kill_process_group(*group).is_err();
+            self.0.extract_if(.., is_empty).for_each(|group| watch(group, false));
+            if self.0.is_empty() {
+                return;
+            }
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    fn add(&mut self, group: Option<i32>) {
+        // To `kill`, group 1 means every process.
+        let group = group.filter(|group| *group > 1).and_then(Pid::from_raw);
+        if let Some(group) = group.filter(|group| !self.0.contains(group)) {
+            self.0.push(group);
+            watch(group, true);
+        }
+    }
+}
+
+impl Drop for Groups {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        self.0.iter().for_each(|group| watch(*group, false));
+    }
+}
+
+fn watch(group: Pid, watched: bool) {
+    let Watchdog { groups, pipe } = &mut *WATCHDOG.lock();
+    if watched {
+        groups.insert(group.as_raw_pid());
+    } else {
+        groups.remove(&group.as_raw_pid());
+    }
+    let line = groups.iter().map(|group| format!("-{group} ")).collect::<String>() + "\n";
+    let told = pipe.as_mut().is_some_and(|pipe| pipe.write_all(line.as_bytes()).is_ok());
+    if groups.is_empty() {
+        *pipe = None;
+    } else if !told {
+        *pipe = start(&line).inspect_err(|error| tracing::warn!("No watchdog: {error}")).ok();
+    }
+}
+
+fn start(line: &str) -> io::Result<PipeWriter> {
+    // Starting a process needs the runtime, which is gone when the last trees are dropped at exit.
+    tokio::runtime::Handle::try_current().map_err(io::Error::other)?;
+    let (reader, mut writer) = io::pipe()?;
+    let mut shell = command("/bin/sh", &system_path());
+    shell.args(["-c", SCRIPT, "keyrack-watchdog"]).current_dir("/").stdin(reader);
+    detach(shell)?;
+    writer.write_all(line.as_bytes())?;
+    Ok(writer)
+}
+
+fn system_path() -> Variables {
+    let own = std::env::var("PATH").unwrap_or_default();
+    Variables::from([("PATH".into(), format!("/usr/bin:/bin:{own}"))])
+}
+
+fn numbers(line: &str) -> Option<[i32; 3]> {
+    let mut words = line.split_whitespace().map(|word| word.parse().ok());
+    Some([words.next()??, words.next()??, words.next()??])
+}

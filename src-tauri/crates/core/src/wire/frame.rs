@@ -1,0 +1,126 @@
+//! The three kinds of JSON-RPC message.
+
+use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use serde_json::json;
+
+use super::json::write_string;
+use super::scan::Scanner;
+use super::{Json, Object};
+
+/// A result, or a JSON-RPC error object.
+pub type Outcome = Result<Json, Json>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Frame {
+    Request { id: Json, method: String, params: Object },
+    Notification { method: String, params: Object },
+    Response { id: Json, outcome: Outcome },
+}
+
+/// What can be told of a frame that is too large or too damaged to read.
+#[derive(Debug, Default, PartialEq)]
+pub struct Remains {
+    pub id: Option<Json>,
+    /// It has a result or an error.
+    pub is_response: bool,
+}
+
+/// A JSON-RPC error object.
+pub fn error(code: i32, message: &str) -> Json {
+    Json::of(&json!({ "code": code, "message": message }))
+}
+
+impl Frame {
+    /// Refuses a frame nested past the limit.
+    pub fn parse(text: Bytes) -> Result<Self> {
+        Self::from_json(&Json::parse(text)?)
+    }
+
+    pub fn from_json(json: &Json) -> Result<Self> {
+        let present = |key| json.get(key).filter(|value| !value.is_null());
+        let id = present("id");
+        if let Some(method) = present("method") {
+            let method = method.string().context("its method is not a string")?.into();
+            let params = match present("params") {
+                Some(params) => params.object().context("its params are not an object")?,
+                None => Object::default(),
+            };
+            return Ok(match id {
+                Some(id) => Self::Request { id, method, params },
+                None => Self::Notification { method, params },
+            });
+        }
+        let outcome = match (present("error"), json.get("result")) {
+            (Some(error), _) => Err(error),
+            (None, Some(result)) => Ok(result),
+            (None, None) => bail!("it is not a JSON-RPC message"),
+        };
+        Ok(Self::Response { id: id.unwrap_or(Json::NULL), outcome })
+    }
+
+    /// Appends the frame, which never holds a line break.
+    pub fn encode(&self, into: &mut Vec<u8>) {
+        let start = into.len();
+        into.reserve(128);
+        into.extend_from_slice(br#"{"jsonrpc":"2.0""#);
+        if let Self::Request { id, .. } | Self::Response { id, .. } = self {
+            write_member(r#","id":"#, id, into);
+        }
+        match self {
+            Self::Request { method, params, .. } | Self::Notification { method, params } => {
+                into.extend_from_slice(br#","method":"#);
+                write_string(method, into);
+                if !params.is_empty() {
+                    into.extend_from_slice(br#","params":"#);
+                    params.write(into);
+                }
+            }
+            Self::Response { outcome: Ok(result), .. } => {
+                write_member(r#","result":"#, result, into)
+            }
+            Self::Response { outcome: Err(error), .. } => write_member(r#","error":"#, error, into),
+        }
+        into.push(b'}');
+        // In valid JSON a raw line break can only be white space between values.
+        let mut rest = &mut into[start..];
+        while let Some(at) = memchr::memchr2(b'\n', b'\r', rest) {
+            rest[at] = b' ';
+            rest = &mut rest[at..];
+        }
+    }
+}
+
+impl Remains {
+    /// Reads the top-level members that stand before and after the unreadable part.
+    pub fn of(head: &Bytes, tail: &[u8]) -> Self {
+        let mut remains = Self::default();
+        // The scan ends at the damage, having seen what came before it.
+        let _ = Scanner::new(head).object(|scanner, key| {
+            let key = scanner.slice(key);
+            remains.is_response |= matches!(key.text(), r#""result""# | r#""error""#);
+            let value = scanner.value(0)?;
+            // A number at the very end may have been cut short.
+            if key.text() == r#""id""# && scanner.end().is_err() {
+                remains.id = Some(value);
+            }
+            Ok(())
+        });
+        remains.id = remains.id.or_else(|| trailing_id(tail));
+        remains
+    }
+}
+
+fn write_member(key: &str, value: &Json, into: &mut Vec<u8>) {
+    // The spare room is for the brace and line end that follow, which would copy it all again.
+    into.reserve(key.len() + value.bytes().len() + 8);
+    into.extend_from_slice(key.as_bytes());
+    into.extend_from_slice(value.bytes());
+}
+
+/// An id is the frame's own if what follows it closes exactly one object.
+fn trailing_id(tail: &[u8]) -> Option<Json> {
+    let tail = &tail[tail.len().saturating_sub(256)..];
+    memchr::memrchr_iter(b',', tail)
+        .find_map(|comma| Json::parse([b"{", &tail[comma + 1..]].concat().into()).ok()?.get("id"))
+}

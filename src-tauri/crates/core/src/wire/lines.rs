@@ -1,0 +1,99 @@
+//! Newline-delimited framing on bytes, in bounded memory.
+
+use std::io;
+
+use bytes::{Buf, Bytes, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+use crate::limits::MESSAGE_BYTES;
+
+const READ_BYTES: usize = 4096;
+/// How much is kept of each end of a line that is too long.
+const END_BYTES: usize = 1024;
+/// A buffer that grew past this is given up with its line, so that an idle reader stays small.
+const KEPT_BYTES: usize = 64 * 1024;
+
+/// Splits a stream into lines, keeping none past the message limit.
+pub struct LineReader<R> {
+    reader: R,
+    limit: usize,
+    buffer: BytesMut,
+    /// How much of the buffer is known to hold no line end.
+    searched: usize,
+    /// The start of a line that is being skipped, and how much of it has been dropped.
+    skipping: Option<(Bytes, usize)>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Line {
+    /// Without its line end or a byte-order mark, and never empty.
+    Text(Bytes),
+    /// A line past the limit was skipped. `head` and `tail` are its ends, where its id may be.
+    TooLong { size: usize, head: Bytes, tail: Bytes },
+}
+
+impl<R: AsyncRead + Unpin> LineReader<R> {
+    pub fn new(reader: R) -> Self {
+        Self::with_limit(reader, MESSAGE_BYTES)
+    }
+
+    pub fn with_limit(reader: R, limit: usize) -> Self {
+        Self { reader, limit, buffer: BytesMut::new(), searched: 0, skipping: None }
+    }
+
+    /// Cancel-safe. `None` at the end of the stream.
+    pub async fn next(&mut self) -> io::Result<Option<Line>> {
+        loop {
+            while let Some(at) = memchr::memchr(b'\n', &self.buffer[self.searched..]) {
+                if let Some(line) = self.take(self.searched + at + 1) {
+                    return Ok(Some(line));
+                }
+            }
+            self.drop_excess();
+            self.searched = self.buffer.len();
+            self.buffer.reserve(READ_BYTES);
+            if self.reader.read_buf(&mut self.buffer).await? == 0 {
+                return Ok(self.take(self.buffer.len()));
+            }
+        }
+    }
+
+    fn take(&mut self, length: usize) -> Option<Line> {
+        let mut line = self.buffer.split_to(length).freeze();
+        self.searched = 0;
+        let skipped = self.skipping.take();
+        if length > KEPT_BYTES || skipped.is_some() {
+            self.buffer = BytesMut::from(&self.buffer[..]);
+        }
+        for end in [b"\n", b"\r"] {
+            line.truncate(line.len() - usize::from(line.ends_with(end)));
+        }
+        if skipped.is_some() || line.len() > self.limit {
+            let (head, dropped) = skipped.unwrap_or_else(|| (head_of(&line), 0));
+            let tail = Bytes::copy_from_slice(&line[line.len().saturating_sub(END_BYTES)..]);
+            return Some(Line::TooLong { size: dropped + line.len(), head, tail });
+        }
+        if line.starts_with("\u{feff}".as_bytes()) {
+            line.advance(3);
+        }
+        (!line.trim_ascii().is_empty()).then_some(Line::Text(line))
+    }
+
+    fn drop_excess(&mut self) {
+        // The byte after the limit may be the first half of a CRLF.
+        if self.skipping.is_none() && self.buffer.len() > self.limit + 1 {
+            self.skipping = Some((head_of(&self.buffer), 0));
+        }
+        if let Some((_, dropped)) = &mut self.skipping {
+            let excess = self.buffer.len().saturating_sub(END_BYTES + 1);
+            *dropped += excess;
+            let mut rest = BytesMut::with_capacity(KEPT_BYTES);
+            rest.extend_from_slice(&self.buffer[excess..]);
+            self.buffer = rest;
+        }
+    }
+}
+
+fn head_of(line: &[u8]) -> Bytes {
+    Bytes::copy_from_slice(&line[..line.len().min(END_BYTES)])
+}
