@@ -24,15 +24,14 @@ impl Declarations {
 
 impl TypeVisitor for Declarations {
     fn visit<T: TS + 'static + ?Sized>(&mut self) {
+        T::visit_generics(self);
         if T::output_path().is_some() {
             let docs = T::docs().unwrap_or_default();
             let declaration = format!("{docs}export {}\n\n", T::decl(&self.config));
-            if self.types.insert(T::ident(&self.config), declaration).is_some() {
-                return;
+            if self.types.insert(T::ident(&self.config), declaration).is_none() {
+                T::visit_dependencies(self);
             }
         }
-        T::visit_generics(self);
-        T::visit_dependencies(self);
     }
 }
 

@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use ts_rs::TS;
 
+use super::jsonc;
 use crate::api::general::Seconds;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -88,7 +90,51 @@ pub struct OAuthSettings {
     pub params: IndexMap<String, String>,
 }
 
+impl Entry {
+    /// Every text in which variables are expanded.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let oauth = &mut self.oauth;
+        let optional =
+            [&mut self.cwd, &mut oauth.client_id, &mut oauth.client_secret, &mut oauth.private_key];
+        [&mut self.command, &mut self.url]
+            .into_iter()
+            .chain(&mut self.args)
+            .chain(self.env.values_mut())
+            .chain(self.headers.values_mut())
+            .chain(oauth.params.values_mut())
+            .chain(optional.into_iter().flatten())
+    }
+
+    /// The entry as a file holds it: its type, and whatever is not a default.
+    pub fn to_sparse_value(&self) -> Value {
+        let mut default = json!(Self::default());
+        default["type"] = Value::Null;
+        let mut value = json!(self);
+        jsonc::drop_defaults(&mut value, &default);
+        value
+    }
+
+    /// The name of its `Authorization` header, as spelled.
+    pub fn authorization_header(&self) -> Option<&String> {
+        self.headers.keys().find(|name| name.eq_ignore_ascii_case("authorization"))
+    }
+
+    /// The URL, or the command and its arguments.
+    pub fn target_words(&self) -> Vec<&str> {
+        if self.transport.is_remote() {
+            return vec![&self.url];
+        }
+        [&self.command].into_iter().chain(&self.args).map(String::as_str).collect()
+    }
+}
+
 impl Transport {
+    /// The transport for a URL that comes with none.
+    pub fn for_url(url: &str) -> Self {
+        let scheme = url.split("://").next().unwrap_or_default().to_ascii_lowercase();
+        if matches!(scheme.as_str(), "ws" | "wss") { Self::Ws } else { Self::Http }
+    }
+
     /// Reads the many ways in which clients spell a transport.
     pub fn from_word(word: &str) -> Option<Self> {
         match word.to_ascii_lowercase().replace(['-', '_'], "").as_str() {

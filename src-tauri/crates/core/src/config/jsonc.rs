@@ -31,6 +31,14 @@ pub fn read(text: &str) -> Result<Map<String, Value>> {
     }
 }
 
+/// Removes, at every level, the keys that have the same value in `default`.
+pub fn drop_defaults(value: &mut Value, default: &Value) {
+    if let Value::Object(fields) = value {
+        fields.retain(|key, value| default.get(key) != Some(value));
+        fields.iter_mut().for_each(|(key, value)| drop_defaults(value, &default[key]));
+    }
+}
+
 impl Document {
     pub fn parse(text: &str) -> Result<Self> {
         let body = text.trim_start_matches(BOM);

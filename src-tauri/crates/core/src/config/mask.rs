@@ -1,23 +1,141 @@
 //! Telling secrets from harmless text, and hiding them where a target is shown.
 
+use super::command_line;
 use super::entry::Entry;
+use super::variables::{self, Piece};
+
+pub const MASK: &str = "•••";
+
+const SECRET_WORDS: [&str; 8] =
+    ["token", "secret", "passw", "apikey", "authorization", "credential", "cookie", "signature"];
+const SECRET_NAMES: [&str; 7] = ["key", "pat", "pwd", "pass", "auth", "sig", "dsn"];
+const TOKEN_PREFIXES: [&str; 10] =
+    ["ghp_", "gho_", "github_pat_", "glpat-", "sk-", "sk_", "xoxb-", "xoxp-", "AKIA", "eyJ"];
 
 /// Whether a typed env or header value may stay in the file: a number, a boolean, a path or a variable.
-pub fn is_harmless(_value: &str) -> bool {
-    todo!()
+pub fn is_harmless(value: &str) -> bool {
+    let pieces = variables::pieces(value);
+    let is_harmless_piece = |piece: &Piece| match piece {
+        Piece::Text(text) => is_harmless_text(text) || (pieces.len() > 1 && is_glue(text)),
+        _ => true,
+    };
+    pieces.iter().all(is_harmless_piece)
+}
+
+/// Whether text that stands beside a variable only joins it up, as `Bearer ` or `:` does.
+pub fn is_glue(text: &str) -> bool {
+    split_scheme(text).1.chars().all(|c| !c.is_alphanumeric())
+}
+
+/// Splits `Bearer abc` into `Bearer ` and `abc`.
+pub fn split_scheme(value: &str) -> (&str, &str) {
+    let starts_with = |scheme: &&str| {
+        value.get(..scheme.len()).is_some_and(|head| head.eq_ignore_ascii_case(scheme))
+    };
+    value
+        .split_at(["Bearer ", "Basic ", "Token "].into_iter().find(starts_with).map_or(0, str::len))
 }
 
 /// Whether a flag, query parameter or variable of this name is likely to hold a secret.
-pub fn names_a_secret(_name: &str) -> bool {
-    todo!()
+pub fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let last_word = name.rsplit(['-', '_', '.']).next().unwrap_or_default();
+    let is_about_one = ["file", "path", "dir", "url", "tokens"].contains(&last_word);
+    !is_about_one
+        && (SECRET_NAMES.contains(&last_word)
+            || SECRET_WORDS.iter().any(|word| name.contains(word)))
 }
 
 /// Whether a word looks like a token or key.
-pub fn looks_secret(_word: &str) -> bool {
-    todo!()
+pub fn looks_secret(word: &str) -> bool {
+    let is_token_char = |c: char| c.is_ascii_alphanumeric() || "-_.=+".contains(c);
+    let is_random = |run: &str| {
+        run.len() >= 20
+            && run.contains(|c: char| c.is_ascii_digit())
+            && run.contains(|c: char| c.is_ascii_alphabetic())
+    };
+    let is_uuid = word.len() == 36 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let has_prefix =
+        word.len() >= 12 && TOKEN_PREFIXES.iter().any(|prefix| word.starts_with(prefix));
+    word.chars().all(is_token_char)
+        && (is_uuid || has_prefix || word.split(['-', '_', '.', '=']).any(is_random))
 }
 
 /// The entry's URL or command line, with anything that looks secret masked.
-pub fn target(_entry: &Entry) -> String {
-    todo!()
+pub fn target(entry: &Entry) -> String {
+    let words = entry.target_words();
+    let mut secrets = secrets_in_words(&words);
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    let hide = |word: &str| {
+        secrets.iter().fold(word.to_owned(), |word, secret| word.replace(secret, MASK))
+    };
+    command_line::join(words.into_iter().map(hide))
+}
+
+/// Whatever should be kept out of logs and messages, of an entry that has been expanded.
+pub fn secrets_in(entry: &Entry) -> Vec<String> {
+    let values = entry
+        .env
+        .iter()
+        .chain(&entry.headers)
+        .flat_map(|(name, value)| secrets_in_value(name, value));
+    let oauth = entry.oauth.client_secret.as_deref();
+    values.chain(oauth).chain(secrets_in_words(&entry.target_words())).map(String::from).collect()
+}
+
+/// The parts of a command line or URL that look secret.
+pub fn secrets_in_words<'a>(words: &[&'a str]) -> Vec<&'a str> {
+    let mut found = Vec::new();
+    let mut flag = "";
+    for &word in words {
+        let pair = word
+            .split_once(['=', ':'])
+            .filter(|(name, rest)| !name.contains('/') && !rest.starts_with("//"));
+        match pair {
+            Some((name, value)) if !names_a_secret(flag) => {
+                found.extend(secrets_in_value(name, value.trim_start()))
+            }
+            _ if word.starts_with('-') => {}
+            _ => found.extend(secrets_in_value(flag, word)),
+        }
+        flag = if word.starts_with('-') && pair.is_none() { word } else { "" };
+    }
+    found
+}
+
+fn secrets_in_value<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+    let mut found = match value.split_once("://") {
+        Some((_, rest)) => secrets_in_url(rest),
+        None if names_a_secret(name) || looks_secret(value) => vec![split_scheme(value).1],
+        None => Vec::new(),
+    };
+    found.retain(|secret| !is_harmless(secret));
+    found
+}
+
+/// Read by hand, since a URL with variables in it does not parse.
+fn secrets_in_url(after_scheme: &str) -> Vec<&str> {
+    let (address, query) = after_scheme.split_once('?').unwrap_or((after_scheme, ""));
+    let (authority, path) = address.split_once('/').unwrap_or((address, ""));
+    let user = authority.rsplit_once('@').map(|(user, _)| user);
+    let password = user
+        .and_then(|user| Some(user.split_once(':')?.1))
+        .or(user.filter(|user| looks_secret(user)));
+    let parameters = query.split('&').filter_map(|pair| pair.split_once('='));
+    let values = parameters.filter(|(name, value)| names_a_secret(name) || looks_secret(value));
+    let segments = path.split('/').filter(|segment| looks_secret(segment));
+    password.into_iter().chain(segments).chain(values.map(|(_, value)| value)).collect()
+}
+
+fn is_harmless_text(text: &str) -> bool {
+    let is_number =
+        text.len() <= 10 && text.chars().all(|c| c.is_ascii_digit() || ".-".contains(c));
+    let is_boolean =
+        ["true", "false", "yes", "no", "on", "off"].contains(&text.to_ascii_lowercase().as_str());
+    let starts_path = ["/", "./", "../", "~/", ".\\"].iter().any(|start| text.starts_with(start))
+        || text.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/");
+    // Base64 can start with a slash too.
+    let is_path =
+        starts_path && !text.contains(['+', '=']) && !text.split(['/', '\\']).any(looks_secret);
+    is_number || is_boolean || is_path
 }

@@ -1,8 +1,14 @@
 //! The files that people may edit by hand, and what is in them.
 
+pub mod check;
+pub mod command_line;
 pub mod entry;
 pub mod id;
 pub mod install;
 pub mod jsonc;
 pub mod mask;
+pub mod parse;
+pub mod presets;
+pub mod servers_file;
 pub mod settings;
+pub mod variables;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, to_value};
+use serde_json::{Map, Value, to_value};
 use tokio::sync::watch;
 
 use super::id::Scope;
@@ -40,6 +40,17 @@ pub struct Rules {
     pub allow: Vec<String>,
     pub ask: Vec<String>,
     pub deny: Vec<String>,
+    /// What each allow rule was given for, by rule.
+    pub pins: IndexMap<String, Pin>,
+}
+
+/// Ties an allow rule to its server and, for one tool, to the definition's digest and the account.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pin {
+    pub server: String,
+    pub definition: Option<String>,
+    pub account: Option<String>,
 }
 
 /// What the person has decided about a project or a plugin. Never read from the folder itself.
@@ -87,6 +98,19 @@ impl Settings {
             }
             Scope::Plugin(name) => &mut self.plugins.entry(name.clone()).or_default().permissions,
         }
+    }
+
+    /// Leaves out what a client, project or plugin does not set, to keep the file short.
+    fn to_sparse_value(&self) -> Result<Value> {
+        let mut value = to_value(self)?;
+        let folder = to_value(FolderSettings::default())?;
+        let client = to_value(ClientSettings::default())?;
+        for (key, default) in [("clients", &client), ("projects", &folder), ("plugins", &folder)] {
+            for item in value[key].as_object_mut().into_iter().flat_map(Map::values_mut) {
+                jsonc::drop_defaults(item, default);
+            }
+        }
+        Ok(value)
     }
 }
 
@@ -138,7 +162,7 @@ impl SettingsFile {
             let mut after = before.clone();
             outcome = Some(change(&mut after)?);
             let document = Document::parse(text)?;
-            document.apply(&[], &to_value(before)?, &to_value(after)?)?;
+            document.apply(&[], &before.to_sparse_value()?, &after.to_sparse_value()?)?;
             Ok(document.to_string())
         })?;
         self.adopt(self.parse(&text)?);

@@ -1,0 +1,127 @@
+//! A whole `.mcp.json`-style file: its entries, and edits that leave the rest of it alone.
+
+use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
+
+use super::entry::Entry;
+use super::jsonc::{self, Document};
+use super::{check, parse};
+use crate::limits;
+
+const WRAPPER: &str = "mcpServers";
+const FORMAT_VERSION: u64 = 1;
+
+/// One bad entry fails alone, with its reason.
+pub type Entries = IndexMap<String, Result<Entry, String>>;
+
+pub fn read(text: &str) -> Result<Entries> {
+    entries(&jsonc::read(text)?)
+}
+
+/// The entries under `mcpServers`, or in the object itself, as plugins often have them.
+pub fn entries(file: &Map<String, Value>) -> Result<Entries> {
+    let written = servers(file)?;
+    ensure!(
+        written.len() <= limits::SERVERS,
+        "it has more than the limit of {} servers",
+        limits::SERVERS
+    );
+    let mut entries = Entries::new();
+    for (name, value) in written {
+        let entry = check::name(name).and_then(|()| parse::entry(value));
+        if !entry.as_ref().is_ok_and(parse::is_keyrack) {
+            entries.insert(name.clone(), entry.map_err(|error| error.to_string()));
+        }
+    }
+    Ok(entries)
+}
+
+pub struct Editor {
+    document: Document,
+    wrapper: Option<String>,
+    written: Map<String, Value>,
+}
+
+impl Editor {
+    pub fn open(text: &str) -> Result<Self> {
+        let text = if text.trim().is_empty() { "{\n}\n" } else { text };
+        let file = jsonc::read(text)?;
+        let written: Map<_, _> = servers(&file)?
+            .into_iter()
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        let wrapper =
+            wrapper(&file).map(String::from).or(written.is_empty().then(|| WRAPPER.into()));
+        Ok(Self { document: Document::parse(text)?, wrapper, written })
+    }
+
+    /// The entry as the file had it when opened, unknown keys included.
+    pub fn written(&self, name: &str) -> Option<&Value> {
+        self.written.get(name)
+    }
+
+    /// Adds the entry, or changes only the keys in which it differs.
+    pub fn set(&self, name: &str, entry: &Entry) -> Result<()> {
+        let after = entry.to_sparse_value();
+        let Some(written) = self.written(name).and_then(Value::as_object) else {
+            return self.insert(name, &after);
+        };
+        let old = parse::entry(&written.clone().into()).ok();
+        let mut before = old.as_ref().map_or(json!({}), Entry::to_sparse_value);
+        let path = self.path(Some(name));
+        for (key, known) in written.keys().filter_map(|key| Some((key, parse::known_key(key)?))) {
+            // A changed value is written under our spelling, which must not stand beside another.
+            if old.is_none() || (key != known && before[known] != after[known]) {
+                self.document.remove(&path, key)?;
+                before[known] = Value::Null;
+            }
+        }
+        self.document.apply(&path, &before, &after)
+    }
+
+    pub fn insert(&self, name: &str, value: &Value) -> Result<()> {
+        self.remove(name)?;
+        self.document.apply(&self.path(None), &json!({}), &json!({ name: value }))
+    }
+
+    pub fn rename(&self, from: &str, to: &str) -> Result<()> {
+        self.document.rename(&self.path(None), from, to)
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        self.document.remove(&self.path(None), name)
+    }
+
+    pub fn text(&self) -> String {
+        self.document.to_string()
+    }
+
+    fn path<'a>(&'a self, name: Option<&'a str>) -> Vec<&'a str> {
+        self.wrapper.as_deref().into_iter().chain(name).collect()
+    }
+}
+
+fn wrapper(file: &Map<String, Value>) -> Option<&str> {
+    let spelled = |wanted: &str| {
+        file.keys().find(|key| key.replace(['_', '-'], "").eq_ignore_ascii_case(wanted))
+    };
+    spelled(WRAPPER).or(spelled("servers")).map(String::as_str)
+}
+
+fn servers(file: &Map<String, Value>) -> Result<Vec<(&String, &Value)>> {
+    ensure!(
+        file.get("version").and_then(Value::as_u64).unwrap_or(FORMAT_VERSION) <= FORMAT_VERSION,
+        "it was written by a newer Keyrack. Upgrade this one"
+    );
+    if let Some(key) = wrapper(file) {
+        let servers = file[key]
+            .as_object()
+            .with_context(|| format!("\"{key}\" must be an object, in braces"))?;
+        return Ok(servers.iter().collect());
+    }
+    let names_a_target = |key: &String| matches!(parse::known_key(key), Some("command" | "url"));
+    let is_entry =
+        |value: &Value| value.as_object().is_some_and(|fields| fields.keys().any(names_a_target));
+    Ok(file.iter().filter(|(_, value)| is_entry(value)).collect())
+}

@@ -1,0 +1,124 @@
+//! `${VAR}`, `${VAR:-default}`, `${env:VAR}` and `${secret:NAME}` in an entry's text.
+
+use super::entry::Entry;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Piece<'a> {
+    Text(&'a str),
+    Variable { name: &'a str, default: Option<&'a str>, source: &'a str },
+    Secret(&'a str),
+}
+
+/// What an entry asks for by name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reference {
+    Variable(String),
+    Secret(String),
+}
+
+/// A default may hold variables, down to this depth.
+const NESTING: usize = 8;
+
+/// Text that only a shell would understand, such as `${1}` or `${file%.txt}`, stays text, and
+/// `$${` stands for a literal `${`.
+pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    while let Some(start) = text.find("${") {
+        let (before, rest) = text.split_at(start);
+        if before.ends_with('$') {
+            pieces.extend([Piece::Text(before), Piece::Text("{")]);
+            text = &rest[2..];
+            continue;
+        }
+        let Some(end) = closing_brace(rest) else { break };
+        pieces.extend([Piece::Text(before), placeholder(&rest[..=end])]);
+        text = &rest[end + 1..];
+    }
+    pieces.push(Piece::Text(text));
+    pieces.retain(|piece| *piece != Piece::Text(""));
+    pieces
+}
+
+/// Fails with the first reference that has neither a value nor a default.
+/// A value is used as it is, and never expanded again.
+pub fn expand(
+    text: &str,
+    lookup: &impl Fn(&Reference) -> Option<String>,
+) -> Result<String, Reference> {
+    expand_within(text, lookup, NESTING)
+}
+
+pub fn references(entry: &Entry) -> Vec<Reference> {
+    let mut found = Vec::new();
+    for text in entry.clone().texts_mut() {
+        collect(text, &mut found, NESTING);
+    }
+    found
+}
+
+pub fn secret_reference(name: &str) -> String {
+    format!("${{secret:{name}}}")
+}
+
+fn expand_within(
+    text: &str,
+    lookup: &impl Fn(&Reference) -> Option<String>,
+    nesting: usize,
+) -> Result<String, Reference> {
+    let require = |reference| lookup(&reference).ok_or(reference);
+    let expand_piece = |piece| match piece {
+        Piece::Text(text) => Ok(text.to_owned()),
+        Piece::Secret(name) => require(Reference::Secret(name.into())),
+        Piece::Variable { name, default, .. } => {
+            let value = require(Reference::Variable(name.into()));
+            match default {
+                Some(default)
+                    if nesting > 0 && !value.as_ref().is_ok_and(|value| !value.is_empty()) =>
+                {
+                    expand_within(default, lookup, nesting - 1)
+                }
+                _ => value,
+            }
+        }
+    };
+    pieces(text).into_iter().map(expand_piece).collect()
+}
+
+fn collect(text: &str, found: &mut Vec<Reference>, nesting: usize) {
+    for piece in pieces(text) {
+        match piece {
+            Piece::Text(_) => {}
+            Piece::Secret(name) => found.push(Reference::Secret(name.into())),
+            Piece::Variable { name, default, .. } => {
+                found.push(Reference::Variable(name.into()));
+                if let Some(default) = default.filter(|_| nesting > 0) {
+                    collect(default, found, nesting - 1);
+                }
+            }
+        }
+    }
+}
+
+fn closing_brace(text: &str) -> Option<usize> {
+    let mut depth = 0;
+    text.bytes().position(|byte| {
+        depth += i64::from(byte == b'{') - i64::from(byte == b'}');
+        byte == b'}' && depth == 0
+    })
+}
+
+fn placeholder(source: &str) -> Piece<'_> {
+    let inner = &source[2..source.len() - 1];
+    if let Some(name) = inner.strip_prefix("secret:") {
+        return Piece::Secret(name);
+    }
+    let (name, default) = match inner.split_once(":-") {
+        Some((name, default)) => (name, Some(default)),
+        None => (inner, None),
+    };
+    let name = name.strip_prefix("env:").unwrap_or(name);
+    // Another client's `${input:key}` counts as a name, so that it is reported and never sent.
+    let is_name = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.:-".contains(c));
+    if is_name { Piece::Variable { name, default, source } } else { Piece::Text(source) }
+}

@@ -1,0 +1,809 @@
+// Generated from keyrack-core's `api` module by `cargo test`. Do not edit.
+
+/**
+ * What a server says of itself.
+ */
+export type About = { name: string, version: string, protocol: string, instructions: string | null, };
+
+export type AccountView = { id: string, label: string, issuer: string, resource: string, 
+/**
+ * The ids of the servers that use it.
+ */
+servers: Array<string>, scopes: Array<string>, 
+/**
+ * When the access token expires, in milliseconds since the epoch.
+ */
+expiresAt: number | null, 
+/**
+ * Whether it has a refresh token, and so outlives `expiresAt`.
+ */
+renews: boolean, 
+/**
+ * The provider refused it.
+ */
+needsSignIn: boolean, };
+
+export type ActivityFilter = { 
+/**
+ * Matches part of the client, tool or account.
+ */
+text: string | null, client: string | null, server: string | null, outcome: Outcome | null, };
+
+export type ActivityRow = { id: number, at: number, client: string, server: string, 
+/**
+ * The full name.
+ */
+tool: string, account: string | null, 
+/**
+ * Why it was let through or refused, in words.
+ */
+decision: string, outcome: Outcome, milliseconds: number, };
+
+/**
+ * The token of an HTTP client is shown this once.
+ */
+export type AddClient = { name: string, settings: ClientSettings, };
+
+/**
+ * Adds the plugin, or trusts its changes.
+ */
+export type AddPlugin = { folder: string, digest: string, };
+
+export type AddServer = { draft: ServerDraft, replace: boolean, };
+
+export type Added = { server: ServerView, file: string, replaced: boolean, };
+
+export type Answer = "once" | "always" | "deny";
+
+export type AnswerApproval = { id: number, answer: Answer, };
+
+/**
+ * `content` goes with accepting a form.
+ */
+export type AnswerQuestion = { id: number, action: QuestionAction, content: JsonValue | null, };
+
+/**
+ * Keeps allowing a server's changed tools, or goes back to asking about them.
+ */
+export type AnswerReview = { server: string, accept: boolean, };
+
+export type ApiError = { code: Code, message: string, };
+
+export type ApiKey = { 
+/**
+ * The header or variable that carries it.
+ */
+name: string, missing: boolean, };
+
+export type Approval = { id: number, client: string, server: string, account: string | null, project: string | null, 
+/**
+ * The full name, `mcp__<server>__<tool>`.
+ */
+tool: string, description: string | null, 
+/**
+ * JSON text, indented, with every digit as sent.
+ */
+arguments: string, 
+/**
+ * Set when the tool was allowed before, but it or its account has changed since.
+ */
+change: ToolChange | null, expiresAt: number, };
+
+/**
+ * Replies once the server is no longer starting.
+ */
+export type AwaitServer = { server: string, };
+
+export type CallResult = { 
+/**
+ * The server's result, unchanged.
+ */
+json: string, isError: boolean, };
+
+export type CallTool = { 
+/**
+ * The full name. With `server`, it is looked up in that server alone.
+ */
+tool: string, server: string | null, arguments: string, 
+/**
+ * The person's answer, given in advance. A deny rule still holds.
+ */
+answer: Answer | null, 
+/**
+ * Fail with `needs-approval` instead of asking in a window.
+ */
+asksItself: boolean, 
+/**
+ * Any unique text, to match `Progress` events and `CancelCall`.
+ */
+call: string | null, };
+
+export type CancelCall = { call: string, };
+
+/**
+ * Ends a sign-in and puts the former account back, or dismisses a finished one.
+ */
+export type CancelSignIn = { server: string, };
+
+export type Check = { subject: string, health: Health, finding: string, fix: string | null, };
+
+/**
+ * What is wrong with a draft. `editing` is the server that it would replace.
+ */
+export type CheckServer = { draft: ServerDraft, editing: string | null, };
+
+export type ClientAccess = { url: string | null, token: string | null, 
+/**
+ * The program and arguments of a stdio client's entry.
+ */
+command: Array<string> | null, };
+
+/**
+ * A client's entry under `clients` in `settings.json`.
+ */
+export type ClientSettings = { 
+/**
+ * The name to show, if not its key.
+ */
+title: string | null, http: boolean, names: NameForm, 
+/**
+ * Serves this one server, under its tools' original names.
+ */
+server: string | null, 
+/**
+ * The ids of the servers that it sees. Without a list it sees all but `hiddenServers`.
+ */
+servers: Array<string> | null, hiddenServers: Array<string>, 
+/**
+ * Full names of tools that it does not see.
+ */
+hiddenTools: Array<string>, 
+/**
+ * It asks the person before each call, so Keyrack does not. Deny rules still hold.
+ */
+asksItself: boolean, 
+/**
+ * It runs the servers of a project's `.mcp.json` itself, so Keyrack leaves them out.
+ */
+readsProjectFile: boolean, 
+/**
+ * It rejects tool lists with schemas that are legal but unusual.
+ */
+strictSchemas: boolean, toolCap: number | null, 
+/**
+ * The longest name that it accepts, after its own prefix.
+ */
+nameLimit: number | null, 
+/**
+ * The largest message that it survives, in bytes.
+ */
+messageLimit: number | null, };
+
+export type ClientView = { name: string, settings: ClientSettings, 
+/**
+ * How many of its sessions are open now.
+ */
+sessions: number, 
+/**
+ * When it last really connected.
+ */
+lastSeen: number | null, tools: number, 
+/**
+ * An estimate of what its tool list costs a model.
+ */
+tokens: number, url: string | null, 
+/**
+ * Something to act on, such as being over its cap or needing a restart.
+ */
+notice: string | null, };
+
+/**
+ * A code exists only where some front end branches on it.
+ */
+export type Code = "failed" | "usage" | "needs-key" | "needs-approval" | "host-gone";
+
+/**
+ * Accepts that a renewal came back as somebody else.
+ */
+export type ConfirmIdentity = { server: string, };
+
+export type ConnectClient = { client: string, 
+/**
+ * Also take out the entries that Keyrack now serves.
+ */
+takeOver: boolean, asksItself: boolean, dryRun: boolean, };
+
+export type Decision = "allow" | "ask" | "deny";
+
+export type DescribeHost = Record<symbol, never>;
+
+export type DisconnectClient = { client: string, dryRun: boolean, };
+
+export type DoctorReport = { checks: Array<Check>, 
+/**
+ * The same as text to share, with secrets removed.
+ */
+text: string, };
+
+export type EditClient = { name: string, settings: ClientSettings, };
+
+/**
+ * A new name takes the server's account, secrets, rules and client selections along.
+ */
+export type EditServer = { server: string, draft: ServerDraft, };
+
+export type Entry = { type: Transport, command: string, args: Array<string>, env: { [key in string]: string }, cwd: string | null, 
+/**
+ * Gives the process the login shell's whole environment, not just a base.
+ */
+inheritEnv: boolean, url: string, headers: { [key in string]: string }, oauth: OAuthSettings, disabled: boolean, 
+/**
+ * Pins a protocol revision.
+ */
+protocol: string | null, start: Start, share: Share, 
+/**
+ * How long a call may go with no reply and no progress.
+ */
+timeout: Seconds | null, 
+/**
+ * How long a call may take in all.
+ */
+maxTimeout: Seconds | null, startTimeout: Seconds | null, 
+/**
+ * How long it keeps running unused.
+ */
+idleTimeout: Seconds | null, };
+
+/**
+ * The state of Keyrack's entry in a client's file.
+ */
+export type EntryState = "absent" | "current" | "stale" | "undone";
+
+export type FieldProblem = { 
+/**
+ * `name`, or a key of the entry.
+ */
+field: string, message: string, 
+/**
+ * A warning does not stop the server from being saved.
+ */
+warning: boolean, };
+
+export type FileChange = { file: string | null, 
+/**
+ * A unified diff, with secrets masked. Empty if nothing changes.
+ */
+diff: string, 
+/**
+ * The entries that Keyrack serves, and could take out.
+ */
+served: Array<string>, 
+/**
+ * Text to add by hand, when Keyrack cannot write the file.
+ */
+paste: string | null, 
+/**
+ * What to do next, such as restarting the client.
+ */
+note: string | null, };
+
+/**
+ * Every client that Keyrack knows how to connect.
+ */
+export type FindClients = Record<symbol, never>;
+
+/**
+ * Takes a project off the list, with its trust and rules.
+ */
+export type ForgetProject = { folder: string, };
+
+export type FoundClient = { 
+/**
+ * Also its name among Keyrack's clients.
+ */
+id: string, title: string, file: string | null, installed: boolean, entry: EntryState, 
+/**
+ * Whether it asks before each call unless told otherwise.
+ */
+asksItself: boolean, };
+
+export type GetPrompt = { server: string, name: string, arguments: { [key in string]: string }, };
+
+export type Health = "ok" | "warning" | "failed";
+
+export type HostEvent = { "type": "snapshot", "data": Snapshot } | { "type": "server", "data": ServerView } | { "type": "serverRemoved", "data": string } | { "type": "accounts", "data": Array<AccountView> } | { "type": "signIns", "data": Array<SignInView> } | { "type": "secretStorage", "data": SecretStorage } | { "type": "rules", "data": Array<RuleView> } | { "type": "approvals", "data": Array<Approval> } | { "type": "reviews", "data": Array<Review> } | { "type": "questions", "data": Array<Question> } | { "type": "clients", "data": Array<ClientView> } | { "type": "projects", "data": Array<ProjectView> } | { "type": "plugins", "data": Array<PluginView> } | { "type": "preferences", "data": Preferences } | { "type": "problems", "data": Array<Problem> } | { "type": "log", "data": { server: string, lines: Array<LogLine>, } } | { "type": "activity", "data": Array<ActivityRow> } | { "type": "progress", "data": Progress };
+
+export type HostView = { version: string, process: number, dataFolder: string, serversFile: string, settingsFile: string, logsFolder: string, };
+
+/**
+ * Imports the chosen servers of that preview, or all. Replies with their ids.
+ */
+export type Import = { file: string | null, chosen: Array<ImportChoice> | null, };
+
+export type ImportCandidate = { 
+/**
+ * Identifies it in `ImportChoice`.
+ */
+key: string, 
+/**
+ * The name that it will have in Keyrack.
+ */
+name: string, transport: Transport, disabled: boolean, target: string, 
+/**
+ * The clients or files that have it.
+ */
+sources: Array<string>, project: string | null, 
+/**
+ * The URL behind an `mcp-remote` wrapper, which Keyrack can reach by itself.
+ */
+nativeUrl: string | null, 
+/**
+ * Values that the file leaves to be asked for.
+ */
+inputs: Array<ImportInput>, 
+/**
+ * What was renamed, translated or left behind.
+ */
+notes: Array<string>, };
+
+export type ImportChoice = { key: string, 
+/**
+ * Use `nativeUrl` in place of the wrapper.
+ */
+native: boolean, inputs: { [key in string]: string }, };
+
+export type ImportInput = { id: string, description: string, password: boolean, };
+
+export type ImportPreview = { servers: Array<ImportCandidate>, skipped: Array<Skipped>, };
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type ListAccounts = Record<symbol, never>;
+
+/**
+ * Newest first.
+ */
+export type ListActivity = { filter: ActivityFilter, before: number | null, limit: number, };
+
+export type ListClients = Record<symbol, never>;
+
+export type ListPlugins = Record<symbol, never>;
+
+export type ListProjects = Record<symbol, never>;
+
+export type ListRules = Record<symbol, never>;
+
+/**
+ * The servers that the caller sees. With `wait`, once none is starting.
+ */
+export type ListServers = { wait: boolean, };
+
+/**
+ * One server's tools, or those of every server that the caller sees.
+ */
+export type ListTools = { server: string | null, };
+
+export type LogLine = { 
+/**
+ * Counts up, so that `ReadLog` and the events that follow can be joined.
+ */
+number: number, at: number, source: LogSource, text: string, };
+
+export type LogOut = { server: string, };
+
+export type LogSource = "keyrack" | "stderr" | "stdout" | "server";
+
+export type NameForm = "full" | "short";
+
+/**
+ * For providers that need more than discovery and dynamic registration.
+ */
+export type OAuthSettings = { clientId: string | null, clientSecret: string | null, 
+/**
+ * A PEM key that signs the client's assertions, in place of a secret.
+ */
+privateKey: string | null, clientMetadataUrl: string | null, 
+/**
+ * `client_credentials` signs in with no person and no browser.
+ */
+grant: string | null, 
+/**
+ * `none`, `client_secret_basic` or `client_secret_post`.
+ */
+tokenAuthMethod: string | null, scopes: Array<string>, redirectHost: string | null, redirectPort: number | null, redirectPath: string | null, 
+/**
+ * Replaces the `resource` parameter. Empty text leaves it out.
+ */
+resource: string | null, 
+/**
+ * The issuer that `clientId` was registered with.
+ */
+issuer: string | null, 
+/**
+ * Added to the authorization request.
+ */
+params: { [key in string]: string }, };
+
+export type Outcome = "ok" | "error" | "refused" | "cancelled";
+
+/**
+ * Reads a pasted URL, command line or JSON snippet.
+ */
+export type ParseServers = { text: string, };
+
+/**
+ * Finishes a sign-in from the address that the browser was sent to.
+ */
+export type PasteRedirect = { server: string, url: string, };
+
+/**
+ * Accepts, for this server, the issuer that its provider's metadata names.
+ */
+export type PinIssuer = { server: string, };
+
+export type PluginView = { name: string, folder: string, version: string | null, description: string | null, servers: Array<string>, trusted: boolean, error: string | null, };
+
+/**
+ * `preferences` in `settings.json`.
+ */
+export type Preferences = { 
+/**
+ * The gateway's loopback port.
+ */
+httpPort: number, 
+/**
+ * A PEM file of certificate authorities to trust beside the system's.
+ */
+caFile: string | null, 
+/**
+ * Where Keyrack's OAuth client ID metadata document is hosted.
+ */
+clientMetadataUrl: string | null, approvalTimeout: Seconds, signInTimeout: Seconds, keychainTimeout: Seconds, shellTimeout: Seconds, 
+/**
+ * How long a host with nothing to do stays up.
+ */
+idleExit: Seconds, 
+/**
+ * How often a quiet remote server is checked while a window is open.
+ */
+probeInterval: Seconds, 
+/**
+ * The first and the longest wait before reconnecting.
+ */
+retryFirst: Seconds, retryLongest: Seconds, 
+/**
+ * How long an HTTP client's unused session is kept.
+ */
+sessionTimeout: Seconds, activityDays: number, 
+/**
+ * Draw the window without the graphics card, from the next start.
+ */
+safeGraphics: boolean, };
+
+/**
+ * Reads `file`, or every known client's files on this machine. Changes nothing.
+ */
+export type PreviewImport = { file: string | null, };
+
+/**
+ * Something wrong that belongs to no one server, such as a file that does not parse.
+ */
+export type Problem = { subject: string, message: string, };
+
+export type Progress = { call: string, progress: number, total: number | null, message: string | null, };
+
+export type ProjectView = { name: string, folder: string, servers: Array<string>, trusted: boolean, error: string | null, };
+
+export type PromptArgument = { name: string, description: string | null, required: boolean, };
+
+export type PromptView = { name: string, description: string | null, arguments: Array<PromptArgument>, };
+
+/**
+ * A server's request for input: a form to fill in, or a link to open.
+ */
+export type Question = { id: number, server: string, message: string, schema: JsonValue | null, url: string | null, };
+
+export type QuestionAction = "accept" | "decline" | "cancel";
+
+export type ReadLog = { server: string, };
+
+export type ReadResource = { server: string, uri: string, };
+
+/**
+ * Each step of the server's last sign-in, with secrets removed.
+ */
+export type ReadSignInTrace = { server: string, };
+
+export type Reconnect = { server: string, };
+
+/**
+ * Revokes its token and ends its sessions.
+ */
+export type RemoveClient = { name: string, };
+
+export type RemovePlugin = { name: string, };
+
+/**
+ * `scope` is as in `RuleView`; without it the caller's folder decides.
+ */
+export type RemoveRule = { rule: string, scope: string | null, };
+
+/**
+ * Replies with the removed server, whose id `RestoreServer` takes.
+ */
+export type RemoveServer = { server: string, };
+
+export type RenameAccount = { account: string, label: string, };
+
+export type ResourceView = { name: string, description: string | null, mimeType: string | null, 
+/**
+ * A resource has a `uri`, and a template a `uriTemplate`.
+ */
+uri: string | null, uriTemplate: string | null, };
+
+export type RestoreServer = { server: string, };
+
+/**
+ * A server's allowed tools that are no longer what the person allowed.
+ */
+export type Review = { server: string, changes: Array<ToolChange>, };
+
+export type ReviewPlugin = { folder: string, };
+
+/**
+ * Finds the project that holds `folder`, or the caller's folder. Runs nothing.
+ */
+export type ReviewProject = { folder: string | null, };
+
+export type ReviewedServer = { name: string, 
+/**
+ * The exact command line or URL.
+ */
+target: string, 
+/**
+ * Everything else that its entry sets, one `key: value` each.
+ */
+settings: Array<string>, 
+/**
+ * The variables that it would read from the environment.
+ */
+variables: Array<string>, trusted: boolean, };
+
+export type RuleView = { rule: string, decision: Decision, 
+/**
+ * `user`, `project:<folder>` or `plugin:<name>`.
+ */
+scope: string, };
+
+export type RunDoctor = Record<symbol, never>;
+
+export type ScopeKind = "user" | "project" | "plugin";
+
+/**
+ * A duration as people write it in a file. Fractions are allowed.
+ */
+export type Seconds = number;
+
+export type SecretStorage = "unknown" | "keychain" | "file" | "locked";
+
+export type ServerDetail = { server: ServerView, 
+/**
+ * As it stands in `file`, so a stored secret reads `${secret:NAME}`.
+ */
+entry: Entry, file: string, about: About | null, resources: Array<ResourceView>, prompts: Array<PromptView>, };
+
+/**
+ * A server as typed, before its secrets are moved to the credential store.
+ */
+export type ServerDraft = { 
+/**
+ * Inferred from the target when empty.
+ */
+name: string, entry: Entry, 
+/**
+ * Env and header names whose values are marked as not secret.
+ */
+plain: Array<string>, 
+/**
+ * Values for `${secret:NAME}` references that the entry already holds.
+ */
+secrets: { [key in string]: string }, 
+/**
+ * A folder in the project whose `.mcp.json` gets the entry, instead of the user's file.
+ */
+project: string | null, };
+
+export type ServerView = { id: string, name: string, transport: Transport, scope: ScopeKind, 
+/**
+ * The project's folder or the plugin's name.
+ */
+source: string | null, 
+/**
+ * The URL or command line, with anything that looks secret masked.
+ */
+target: string, enabled: boolean, status: Status, tools: number, 
+/**
+ * The label of the account that it acts as.
+ */
+account: string | null, accountId: string | null, 
+/**
+ * Why it is not working, and what to do. The first line stands alone.
+ */
+error: string | null, 
+/**
+ * When the next attempt is due, in milliseconds since the epoch.
+ */
+retryAt: number | null, 
+/**
+ * Set when it signs in with a key instead of OAuth.
+ */
+apiKey: ApiKey | null, 
+/**
+ * One of the servers that Keyrack ships with, untouched.
+ */
+preset: boolean, 
+/**
+ * Changes whenever `ShowServer` or `ListTools` would give something new.
+ */
+revision: number, };
+
+/**
+ * Stores a new value for the server's `apiKey`.
+ */
+export type SetApiKey = { server: string, value: string, };
+
+export type SetPreferences = { preferences: Preferences, };
+
+/**
+ * `server` puts the rule in that server's scope; otherwise the caller's folder decides.
+ */
+export type SetRule = { rule: string, decision: Decision, server: string | null, };
+
+/**
+ * Who shares one running instance.
+ */
+export type Share = "all" | "project" | "client";
+
+export type ShowServer = { server: string, };
+
+/**
+ * Starts a sign-in, or joins the one under way. The front end opens the reply's `url`.
+ * Replies with nothing when `if-needed` finds that no sign-in is needed.
+ */
+export type SignIn = { server: string, mode: SignInMode, };
+
+export type SignInMode = "if-needed" | "login" | "reset";
+
+export type SignInStage = { "is": "preparing" } | { "is": "waiting" } | { "is": "other-identity", expected: string, got: string, } | { "is": "done", account: string, sameAccount: boolean, notice: string | null, } | { "is": "needs-client", message: string, redirectUri: string, } | { "is": "issuer-mismatch", named: string, found: string, } | { "is": "failed", message: string, };
+
+export type SignInView = { server: string, mode: SignInMode, url: string | null, stage: SignInStage, 
+/**
+ * The label of the account that Cancel puts back.
+ */
+former: string | null, 
+/**
+ * Other servers on the former account, which a switch leaves alone.
+ */
+unaffected: Array<string>, 
+/**
+ * Saved accounts that this server could use with no browser.
+ */
+saved: Array<AccountView>, };
+
+export type SignOut = { account: string, };
+
+export type Skipped = { name: string, reason: string, source: string, };
+
+export type Snapshot = { 
+/**
+ * Ordered by `id`.
+ */
+servers: Array<ServerView>, accounts: Array<AccountView>, signIns: Array<SignInView>, secretStorage: SecretStorage, rules: Array<RuleView>, approvals: Array<Approval>, reviews: Array<Review>, questions: Array<Question>, clients: Array<ClientView>, projects: Array<ProjectView>, plugins: Array<PluginView>, preferences: Preferences, problems: Array<Problem>, };
+
+export type Start = "launch" | "on-demand";
+
+export type Status = "off" | "idle" | "starting" | "connected" | "reconnecting" | "needs-sign-in" | "needs-trust" | "locked" | "failed";
+
+export type StopHost = Record<symbol, never>;
+
+export type SwitchServer = { server: string, on: boolean, };
+
+export type ToolChange = { tool: string, 
+/**
+ * A unified diff of the definition, empty if only the account changed.
+ */
+diff: string, 
+/**
+ * The account that it was allowed as, if that changed.
+ */
+formerAccount: string | null, };
+
+export type ToolView = { 
+/**
+ * `mcp__<server>__<tool>`.
+ */
+name: string, server: string, 
+/**
+ * The server's own name for it.
+ */
+tool: string, title: string | null, description: string | null, inputSchema: JsonValue, decision: Decision, 
+/**
+ * Why clients are not offered it.
+ */
+withheld: string | null, };
+
+export type TraceStep = { step: string, url: string | null, ok: boolean, outcome: string, explanation: string, };
+
+export type Transport = "stdio" | "http" | "sse" | "ws";
+
+/**
+ * `digest` comes from the review, so that only what was shown is trusted.
+ */
+export type TrustProject = { folder: string, digest: string, };
+
+export type TrustReview = { name: string, folder: string, digest: string, servers: Array<ReviewedServer>, };
+
+export type UntrustProject = { folder: string | null, };
+
+export type UseAccount = { server: string, account: string, };
+
+export interface Commands {
+  SignIn: { params: SignIn; reply: SignInView | null };
+  PasteRedirect: { params: PasteRedirect; reply: null };
+  ConfirmIdentity: { params: ConfirmIdentity; reply: null };
+  PinIssuer: { params: PinIssuer; reply: null };
+  CancelSignIn: { params: CancelSignIn; reply: null };
+  LogOut: { params: LogOut; reply: null };
+  ReadSignInTrace: { params: ReadSignInTrace; reply: Array<TraceStep> };
+  ListAccounts: { params: ListAccounts; reply: Array<AccountView> };
+  UseAccount: { params: UseAccount; reply: null };
+  RenameAccount: { params: RenameAccount; reply: null };
+  SignOut: { params: SignOut; reply: null };
+  ListActivity: { params: ListActivity; reply: Array<ActivityRow> };
+  ListTools: { params: ListTools; reply: Array<ToolView> };
+  CallTool: { params: CallTool; reply: CallResult };
+  CancelCall: { params: CancelCall; reply: null };
+  ReadResource: { params: ReadResource; reply: string };
+  GetPrompt: { params: GetPrompt; reply: string };
+  AnswerQuestion: { params: AnswerQuestion; reply: null };
+  ListClients: { params: ListClients; reply: Array<ClientView> };
+  AddClient: { params: AddClient; reply: ClientAccess };
+  EditClient: { params: EditClient; reply: null };
+  RemoveClient: { params: RemoveClient; reply: null };
+  RunDoctor: { params: RunDoctor; reply: DoctorReport };
+  SetPreferences: { params: SetPreferences; reply: null };
+  DescribeHost: { params: DescribeHost; reply: HostView };
+  StopHost: { params: StopHost; reply: null };
+  PreviewImport: { params: PreviewImport; reply: ImportPreview };
+  Import: { params: Import; reply: Array<string> };
+  FindClients: { params: FindClients; reply: Array<FoundClient> };
+  ConnectClient: { params: ConnectClient; reply: FileChange };
+  DisconnectClient: { params: DisconnectClient; reply: FileChange };
+  ListRules: { params: ListRules; reply: Array<RuleView> };
+  SetRule: { params: SetRule; reply: null };
+  RemoveRule: { params: RemoveRule; reply: null };
+  AnswerApproval: { params: AnswerApproval; reply: null };
+  AnswerReview: { params: AnswerReview; reply: null };
+  ListProjects: { params: ListProjects; reply: Array<ProjectView> };
+  ReviewProject: { params: ReviewProject; reply: TrustReview };
+  TrustProject: { params: TrustProject; reply: null };
+  UntrustProject: { params: UntrustProject; reply: ProjectView };
+  ForgetProject: { params: ForgetProject; reply: null };
+  ListPlugins: { params: ListPlugins; reply: Array<PluginView> };
+  ReviewPlugin: { params: ReviewPlugin; reply: TrustReview };
+  AddPlugin: { params: AddPlugin; reply: null };
+  RemovePlugin: { params: RemovePlugin; reply: null };
+  ListServers: { params: ListServers; reply: Array<ServerView> };
+  ShowServer: { params: ShowServer; reply: ServerDetail };
+  ParseServers: { params: ParseServers; reply: Array<ServerDraft> };
+  CheckServer: { params: CheckServer; reply: Array<FieldProblem> };
+  AddServer: { params: AddServer; reply: Added };
+  EditServer: { params: EditServer; reply: ServerView };
+  RemoveServer: { params: RemoveServer; reply: ServerView };
+  RestoreServer: { params: RestoreServer; reply: ServerView };
+  SwitchServer: { params: SwitchServer; reply: ServerView };
+  SetApiKey: { params: SetApiKey; reply: null };
+  Reconnect: { params: Reconnect; reply: ServerView };
+  AwaitServer: { params: AwaitServer; reply: ServerView };
+  ReadLog: { params: ReadLog; reply: Array<LogLine> };
+}
