@@ -64,6 +64,11 @@ pub fn edit(path: &Path, mut change: impl FnMut(Option<&str>) -> Result<String>)
     bail!("Another program keeps changing {}. Try again", path.display())
 }
 
+/// Fails if [`write`] would refuse to replace the file.
+pub fn ensure_writable(path: &Path) -> Result<()> {
+    writable_target(path).map(drop)
+}
+
 pub fn create_private_folder(path: &Path) -> Result<()> {
     let cannot_create = || format!("Cannot create {}", path.display());
     fs::create_dir_all(path).with_context(cannot_create)?;

@@ -35,7 +35,10 @@ impl Net {
     #[expect(clippy::disallowed_methods, reason = "this is the one place")]
     pub async fn builder(&self) -> Result<ClientBuilder> {
         // Fails only when it is already installed.
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is small and simple to build")]
+        #[expect(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but is small and simple to build"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let authorities = match self.authorities()? {
             Some(pem) => Certificate::from_pem_bundle(pem.as_bytes())

@@ -15,7 +15,6 @@ pub trait Command: Serialize + DeserializeOwned + Send + 'static {
     type Reply: Serialize + DeserializeOwned;
 }
 
-/// The handler is dropped if its front end goes away: spawn work that must finish.
 pub trait Handles<C: Command>: Send + Sync + 'static {
     fn handle(
         self: &Arc<Self>,

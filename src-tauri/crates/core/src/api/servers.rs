@@ -162,6 +162,9 @@ pub struct ServerDraft {
     pub secrets: IndexMap<String, String>,
     /// A folder in the project whose `.mcp.json` gets the entry, instead of the user's file.
     pub project: Option<PathBuf>,
+    /// A project's entry that the person did not write, and so must review before it runs.
+    #[ts(as = "Option<bool>", optional)]
+    pub untrusted: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]

@@ -9,6 +9,8 @@ pub mod jsonc;
 pub mod mask;
 pub mod parse;
 pub mod presets;
+pub mod secrets;
 pub mod servers_file;
 pub mod settings;
 pub mod variables;
+pub mod watch;

@@ -85,7 +85,16 @@ impl Editor {
         self.document.apply(&self.path(None), &json!({}), &json!({ name: value }))
     }
 
-    pub fn rename(&self, from: &str, to: &str) -> Result<()> {
+    pub fn switch(&self, name: &str, on: bool) -> Result<()> {
+        let written =
+            self.written(name).with_context(|| format!("{name} is no longer in the file"))?;
+        let entry = parse::entry(written).with_context(|| format!("Mend {name} first"))?;
+        self.set(name, &Entry { disabled: !on, ..entry })
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) -> Result<()> {
+        let moved = self.written.remove(from);
+        self.written.extend(moved.map(|value| (to.into(), value)));
         self.document.rename(&self.path(None), from, to)
     }
 

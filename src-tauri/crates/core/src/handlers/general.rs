@@ -1,2 +1,38 @@
-// Once every command has its handler, this becomes `pub(super) use crate::api::general::route;`.
-pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub(super) use crate::api::general::route;
+use crate::api::general::*;
+use crate::api::{Caller, Handles};
+use crate::host::Core;
+
+impl Handles<SetPreferences> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, command: SetPreferences) -> Result<()> {
+        self.services.settings.update(|settings| {
+            settings.preferences = command.preferences.clone();
+            Ok(())
+        })
+    }
+}
+
+impl Handles<DescribeHost> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, _: DescribeHost) -> Result<HostView> {
+        let home = &self.services.home;
+        Ok(HostView {
+            version: crate::VERSION.into(),
+            process: std::process::id(),
+            data_folder: home.data.clone(),
+            servers_file: home.servers_file(),
+            settings_file: home.settings_file(),
+            logs_folder: home.logs(),
+        })
+    }
+}
+
+impl Handles<StopHost> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, _: StopHost) -> Result<()> {
+        self.stop.cancel();
+        Ok(())
+    }
+}

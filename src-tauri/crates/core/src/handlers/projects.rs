@@ -1,2 +1,92 @@
-// Once every command has its handler, this becomes `pub(super) use crate::api::projects::route;`.
-pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+pub(super) use crate::api::projects::route;
+use crate::api::projects::*;
+use crate::api::{Caller, Handles};
+use crate::host::Core;
+
+impl Handles<ListProjects> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        _: ListProjects,
+    ) -> Result<Vec<ProjectView>> {
+        self.place(caller);
+        Ok(self.registry.projects())
+    }
+}
+
+impl Handles<ReviewProject> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: ReviewProject,
+    ) -> Result<TrustReview> {
+        self.registry.review_project(&self.folder(caller, command.folder)?)
+    }
+}
+
+impl Handles<TrustProject> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: TrustProject) -> Result<()> {
+        self.place(caller);
+        self.registry
+            .trust_project(&self.folder(caller, Some(command.folder))?, &command.digest)
+            .await
+    }
+}
+
+impl Handles<UntrustProject> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: UntrustProject,
+    ) -> Result<ProjectView> {
+        self.registry.untrust_project(&self.folder(caller, command.folder)?).await
+    }
+}
+
+impl Handles<ForgetProject> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: ForgetProject) -> Result<()> {
+        self.registry.forget_project(&self.folder(caller, Some(command.folder))?).await
+    }
+}
+
+impl Handles<ListPlugins> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, _: ListPlugins) -> Result<Vec<PluginView>> {
+        Ok(self.registry.plugins())
+    }
+}
+
+impl Handles<ReviewPlugin> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: ReviewPlugin,
+    ) -> Result<TrustReview> {
+        self.registry.review_plugin(&self.folder(caller, Some(command.folder))?)
+    }
+}
+
+impl Handles<AddPlugin> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: AddPlugin) -> Result<()> {
+        self.registry.add_plugin(&self.folder(caller, Some(command.folder))?, &command.digest).await
+    }
+}
+
+impl Handles<RemovePlugin> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, command: RemovePlugin) -> Result<()> {
+        self.registry.remove_plugin(&command.name).await
+    }
+}
+
+impl Core {
+    /// A folder as the caller means it: their own if none is named, and relative to their own.
+    fn folder(&self, caller: &Caller, named: Option<PathBuf>) -> Result<PathBuf> {
+        let Some(named) = named else { return caller.folder.clone().context("Name a folder") };
+        let base = caller.folder.as_ref().unwrap_or(&self.services.home.user);
+        Ok(base.join(self.services.home.expand_tilde(&named.to_string_lossy())))
+    }
+}

@@ -1,2 +1,152 @@
-// Once every command has its handler, this becomes `pub(super) use crate::api::servers::route;`.
-pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use futures::future::join_all;
+
+pub(super) use crate::api::servers::route;
+use crate::api::servers::*;
+use crate::api::{Caller, Handles};
+use crate::config::entry::Entry;
+use crate::config::id::{Scope, ServerId};
+use crate::config::install;
+use crate::host::Core;
+
+impl Handles<ListServers> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: ListServers,
+    ) -> Result<Vec<ServerView>> {
+        let project = self.place(caller).project;
+        let mut servers = self.manager.visible(project.as_deref());
+        if let Some(scope) = project.map(Scope::Project) {
+            // One that waits for trust is listed beside the namesake that it does not yet replace.
+            servers
+                .extend(self.manager.all().into_iter().filter(|server| server.id.scope == scope));
+            servers.sort_by(|a, b| a.id.cmp(&b.id));
+            servers.dedup_by(|a, b| a.id == b.id);
+        }
+        if command.wait {
+            join_all(servers.iter().map(|server| server.settled())).await;
+        }
+        Ok(servers.iter().map(|server| server.view()).collect())
+    }
+}
+
+impl Handles<ShowServer> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: ShowServer,
+    ) -> Result<ServerDetail> {
+        let server = self.server(caller, &command.server)?;
+        let catalogue = server.catalogue();
+        let resources = catalogue
+            .iter()
+            .flat_map(|known| known.resources.values().chain(known.templates.values()));
+        let prompts = catalogue.iter().flat_map(|known| known.prompts.values());
+        Ok(ServerDetail {
+            server: server.view(),
+            entry: Entry::clone(&server.entry()),
+            file: server.definition().file.clone(),
+            about: catalogue.as_ref().map(|known| known.info.about.clone()),
+            resources: resources.filter_map(|resource| resource.read()).collect(),
+            prompts: prompts.filter_map(|prompt| prompt.read()).collect(),
+        })
+    }
+}
+
+impl Handles<ParseServers> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        _: &Caller,
+        command: ParseServers,
+    ) -> Result<Vec<ServerDraft>> {
+        install::from_text(&command.text)
+    }
+}
+
+impl Handles<CheckServer> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: CheckServer,
+    ) -> Result<Vec<FieldProblem>> {
+        let editing = command.editing.map(|server| self.server(caller, &server)).transpose()?;
+        Ok(self.registry.check(&command.draft, editing.as_ref().map(|server| &server.id)))
+    }
+}
+
+impl Handles<AddServer> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: AddServer) -> Result<Added> {
+        let added = self.registry.add(vec![command.draft], command.replace).await?.pop();
+        // A project's new server starts for whoever added it.
+        self.place(caller);
+        added.context("No server was added")
+    }
+}
+
+impl Handles<EditServer> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: EditServer) -> Result<ServerView> {
+        self.registry.edit(&*self.server(caller, &command.server)?, command.draft).await
+    }
+}
+
+impl Handles<RemoveServer> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: RemoveServer,
+    ) -> Result<ServerView> {
+        self.registry.remove(&*self.server(caller, &command.server)?).await
+    }
+}
+
+impl Handles<RestoreServer> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, command: RestoreServer) -> Result<ServerView> {
+        self.registry.restore(&ServerId::parse(&command.server)).await
+    }
+}
+
+impl Handles<SwitchServer> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: SwitchServer,
+    ) -> Result<ServerView> {
+        self.registry.switch(&*self.server(caller, &command.server)?, command.on).await
+    }
+}
+
+impl Handles<SetApiKey> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: SetApiKey) -> Result<()> {
+        self.registry.set_api_key(&*self.server(caller, &command.server)?, &command.value).await
+    }
+}
+
+impl Handles<Reconnect> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: Reconnect) -> Result<ServerView> {
+        let server = self.server(caller, &command.server)?;
+        let view = server.view();
+        ensure!(view.enabled, "{} is switched off. Switch it on instead", view.name);
+        // What a person mends before pressing Reconnect is often their shell or their keychain.
+        if view.status != Status::Connected {
+            self.services.launcher.forget_shell_variables();
+            self.auth.retry_keychain();
+        }
+        server.reconnect();
+        Ok(server.view())
+    }
+}
+
+impl Handles<AwaitServer> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: AwaitServer) -> Result<ServerView> {
+        Ok(self.server(caller, &command.server)?.settled().await)
+    }
+}
+
+impl Handles<ReadLog> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: ReadLog) -> Result<Vec<LogLine>> {
+        Ok(self.server(caller, &command.server)?.log.lines())
+    }
+}

@@ -1,22 +1,38 @@
 //! Keeps the running servers in step with the configured ones.
+//!
+//! A [`Server`] is one entry. It runs as one instance for each sharing scope, and each instance
+//! has a supervisor task that owns its connection and its state.
 
+mod catalogue;
+mod connection;
+mod definition;
+mod hub;
+mod instance;
+mod lease;
+mod phase;
+mod server;
+mod supervisor;
+mod view;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use anyhow::Result;
-use indexmap::IndexMap;
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use tokio::sync::{broadcast, watch};
 
+pub use self::catalogue::Catalogue;
+pub use self::connection::Notice;
+pub use self::definition::Definition;
+use self::hub::Hub;
+pub use self::lease::{Lease, Subscription};
+pub use self::server::Server;
 use crate::api::Caller;
-use crate::api::servers::ServerView;
-use crate::auth::{AccountRef, Auth};
-use crate::config::entry::Entry;
-use crate::config::id::ServerId;
+use crate::auth::Auth;
+use crate::config::id::{Scope, ServerId};
 use crate::services::Services;
-use crate::upstream::{Failure, Peer, Request, ServerInfo};
-use crate::wire::{Json, Object, Outcome};
-
-pub struct Manager {}
+use crate::upstream::Peer;
 
 /// Who is calling and from where, which decides the servers seen and the instance reached.
 #[derive(Clone, Default)]
@@ -26,131 +42,114 @@ pub struct Place {
     pub project: Option<PathBuf>,
 }
 
-pub struct Server {
-    pub id: ServerId,
-}
-
-/// What a server offered when last asked, as the account that it has now.
-pub struct Catalogue {
-    pub info: ServerInfo,
-    /// Definitions as the server sent them, by their own names, in a stable order.
-    pub tools: IndexMap<String, Json>,
-    pub prompts: IndexMap<String, Json>,
-    /// By URI.
-    pub resources: IndexMap<String, Json>,
-    /// By URI template.
-    pub templates: IndexMap<String, Json>,
-}
-
-/// The use of one connection, which keeps its instance from stopping as idle.
-pub struct Lease {
-    pub account: Option<AccountRef>,
-    pub catalogue: Arc<Catalogue>,
-}
-
-/// Keeps a resource's updates coming, across reconnects, until dropped.
-pub struct Subscription {}
-
-/// A resource update or a log message that belongs to no call.
-#[derive(Clone)]
-pub struct Notice {
-    pub server: Arc<Server>,
-    pub method: String,
-    pub params: Object,
-}
-
-impl Notice {
-    /// Whether it comes from the instance that serves `place`.
-    pub fn is_for(&self, _place: &Place) -> bool {
-        todo!()
-    }
-}
-
 /// Makes the peer that takes a server's requests for input when no client can.
 pub type AskPerson = Arc<dyn Fn(&ServerId) -> Arc<dyn Peer> + Send + Sync>;
 
+pub struct Manager {
+    hub: Arc<Hub>,
+    servers: Mutex<BTreeMap<ServerId, Arc<Server>>>,
+}
+
 impl Manager {
-    pub fn new(_services: &Arc<Services>, _auth: &Arc<Auth>, _ask_person: AskPerson) -> Arc<Self> {
-        todo!()
+    pub fn new(services: &Arc<Services>, auth: &Arc<Auth>, ask_person: AskPerson) -> Arc<Self> {
+        let hub = Hub::new(services, auth, ask_person);
+        let manager = Arc::new(Self { hub, servers: Mutex::default() });
+        tokio::spawn(follow(Arc::downgrade(&manager), auth.changes()));
+        manager
+    }
+
+    /// Makes these the servers of `scope`. Only those that changed are stopped or started.
+    pub fn reconcile(&self, scope: &Scope, mut definitions: BTreeMap<ServerId, Definition>) {
+        let mut servers = self.servers.lock();
+        servers.retain(|id, server| {
+            if id.scope != *scope {
+                return true;
+            }
+            match definitions.remove(id) {
+                Some(definition) => server.redefine(definition),
+                None => server.retire(),
+            }
+            !server.is_retired()
+        });
+        for (id, definition) in definitions {
+            servers.insert(id.clone(), Server::start(&self.hub, id, definition));
+        }
     }
 
     pub fn all(&self) -> Vec<Arc<Server>> {
-        todo!()
+        self.servers.lock().values().cloned().collect()
+    }
+
+    pub fn get(&self, id: &ServerId) -> Option<Arc<Server>> {
+        self.servers.lock().get(id).cloned()
     }
 
     /// The servers that a caller in `project` sees, switched on or not: one for each name, by name.
-    pub fn visible(&self, _project: Option<&Path>) -> Vec<Arc<Server>> {
-        todo!()
+    pub fn visible(&self, project: Option<&Path>) -> Vec<Arc<Server>> {
+        let servers = self.all();
+        let namesakes = servers.chunk_by(|a, b| a.id.name == b.id.name);
+        namesakes.filter_map(|namesakes| strongest(namesakes, project)).collect()
     }
 
     /// Finds a server by its id, or by its name as seen from `project`.
-    pub fn find(&self, _server: &str, _project: Option<&Path>) -> Result<Arc<Server>> {
-        todo!()
+    pub fn find(&self, server: &str, project: Option<&Path>) -> Result<Arc<Server>> {
+        let id = ServerId::parse(server);
+        let servers = self.servers.lock();
+        let found = match id.scope {
+            // The user's scope sorts first, so this range starts at the first server of that name.
+            Scope::User => {
+                let namesakes = servers.range(id..).take_while(|(id, _)| id.name == server);
+                strongest(namesakes.map(|(_, server)| server), project)
+            }
+            _ => servers.get(&id).cloned(),
+        };
+        found.with_context(|| {
+            format!("There is no server named {server}. `keyrack mcp list` shows them all")
+        })
     }
 
     /// Counts the changes to the set of servers and to any server's entry, account or catalogue.
     pub fn changes(&self) -> watch::Receiver<u64> {
-        todo!()
+        self.hub.changes.subscribe()
     }
 
     pub fn notices(&self) -> broadcast::Receiver<Notice> {
-        todo!()
+        self.hub.notices.subscribe()
     }
 
     /// Catches up with the accounts now, instead of a moment later.
     pub fn follow_accounts(&self) {
-        todo!()
+        self.all().iter().for_each(Server::follow_account);
+    }
+
+    /// Returns once every server's processes have ended.
+    pub async fn shut_down(&self) {
+        self.hub.shut_down().await;
     }
 }
 
-impl Server {
-    pub fn entry(&self) -> Arc<Entry> {
-        todo!()
-    }
-
-    /// The entry with its variables and secrets expanded.
-    pub async fn expanded(&self, _place: &Place) -> Result<Entry, Failure> {
-        todo!()
-    }
-
-    /// Switched on, trusted and well-formed, so that its tools may be offered.
-    pub fn is_offered(&self) -> bool {
-        todo!()
-    }
-
-    pub fn view(&self) -> ServerView {
-        todo!()
-    }
-
-    pub fn account(&self) -> Option<AccountRef> {
-        todo!()
-    }
-
-    /// Kept through outages and restarts, and dropped when the account or target changes.
-    pub fn catalogue(&self) -> Option<Arc<Catalogue>> {
-        todo!()
-    }
-
-    /// Waits until it is no longer starting.
-    pub async fn settled(&self) -> ServerView {
-        todo!()
-    }
-
-    /// Starts the instance for `place` if need be, and waits for it. The failure says what the
-    /// person must do.
-    pub async fn lease(self: &Arc<Self>, _place: &Place) -> Result<Lease, Failure> {
-        todo!()
-    }
+/// Of servers with one name: a trusted project's, then the user's, then a plugin's.
+fn strongest<'a>(
+    namesakes: impl IntoIterator<Item = &'a Arc<Server>>,
+    project: Option<&Path>,
+) -> Option<Arc<Server>> {
+    let ranked = namesakes.into_iter().filter_map(|server| {
+        let rank = match &server.id.scope {
+            Scope::Project(folder) if Some(folder.as_path()) != project => return None,
+            _ if !server.definition().trusted => 3,
+            Scope::Project(_) => 0,
+            Scope::User => 1,
+            Scope::Plugin(_) => 2,
+        };
+        Some((rank, server))
+    });
+    ranked.min_by_key(|(rank, _)| *rank).map(|(_, server)| server.clone())
 }
 
-impl Lease {
-    /// Fails, unsent, if the server's account has changed since the lease was taken.
-    pub async fn request(&self, _request: Request) -> Result<Outcome, Failure> {
-        todo!()
-    }
-
-    /// The inner error is the server's own refusal.
-    pub async fn subscribe(&self, _uri: &str) -> Result<Result<Subscription, Json>, Failure> {
-        todo!()
+async fn follow(manager: Weak<Manager>, mut accounts: watch::Receiver<()>) {
+    while accounts.changed().await.is_ok()
+        && let Some(manager) = manager.upgrade()
+    {
+        manager.follow_accounts();
     }
 }

@@ -1,27 +1,210 @@
-//! Where servers are defined: the user's file, projects and plugins.
+//! Where servers are defined: the user's file, projects and plugins. Whatever these files say
+//! is handed to the manager.
 
-use std::sync::Arc;
+mod belongings;
+mod edit;
+mod plugin;
+mod project;
+mod source;
+mod targets;
+mod trust;
 
-use anyhow::Result;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Weak};
 
-use crate::api::Caller;
-use crate::api::servers::{Added, ServerDraft};
-use crate::manager::Place;
+use parking_lot::Mutex;
 
-pub struct Registry {}
+use self::edit::Removed;
+use self::source::Source;
+use crate::api::{Caller, Event};
+use crate::auth::Auth;
+use crate::config::id::{Scope, ServerId};
+use crate::config::presets;
+use crate::config::watch::FileWatch;
+use crate::gate::Gate;
+use crate::manager::{Manager, Place};
+use crate::services::Services;
+use crate::{files, limits};
+
+pub struct Registry {
+    services: Arc<Services>,
+    auth: Arc<Auth>,
+    manager: Arc<Manager>,
+    gate: Arc<Gate>,
+    sources: Mutex<BTreeMap<Scope, Source>>,
+    watch: Arc<FileWatch>,
+    /// Held through an edit or a reload, which must not see each other half done.
+    /// It guards what can be undone.
+    editing: tokio::sync::Mutex<VecDeque<Removed>>,
+}
 
 impl Registry {
-    /// Finds and loads the caller's project, whose trusted servers then start.
-    pub fn arrive(self: &Arc<Self>, _client: &str, _caller: &Caller) -> Place {
-        todo!()
+    /// Reads every known file, starts its servers, and follows it from then on.
+    pub async fn open(
+        services: &Arc<Services>,
+        auth: &Arc<Auth>,
+        manager: &Arc<Manager>,
+        gate: &Arc<Gate>,
+    ) -> Arc<Self> {
+        let file = services.home.servers_file();
+        if file.symlink_metadata().is_err()
+            && let Err(error) = files::write(&file, presets::FIRST_FILE)
+        {
+            tracing::warn!("{error:#}");
+        }
+        let registry = Arc::new(Self {
+            services: services.clone(),
+            auth: auth.clone(),
+            manager: manager.clone(),
+            gate: gate.clone(),
+            sources: Mutex::new([(Scope::User, Source::user(file))].into()),
+            watch: Arc::default(),
+            editing: tokio::sync::Mutex::default(),
+        });
+        registry.reload().await;
+        tokio::spawn(follow_files(Arc::downgrade(&registry), registry.watch.clone()));
+        registry
     }
 
-    /// Adds the drafts, with one write for each file, moving their secrets to the credential store.
-    pub async fn add(
-        self: &Arc<Self>,
-        _drafts: Vec<ServerDraft>,
-        _replace: bool,
-    ) -> Result<Vec<Added>> {
-        todo!()
+    /// Catches up with whatever has been saved.
+    pub async fn reload(&self) {
+        // Whoever is editing reads every file again when they finish.
+        if let Ok(_editing) = self.editing.try_lock() {
+            self.sync().await;
+        }
+    }
+
+    /// Finds and loads the caller's project, whose trusted servers then start.
+    pub fn arrive(self: &Arc<Self>, client: &str, caller: &Caller) -> Place {
+        let project =
+            caller.folder.as_ref().and_then(|folder| project::find(folder, &self.services.home));
+        let place = Place { client: client.into(), caller: caller.clone(), project };
+        if let Some(root) = &place.project {
+            let scope = Scope::Project(root.clone());
+            self.load_project(&scope);
+            self.sources
+                .lock()
+                .entry(scope.clone())
+                .and_modify(|source| source.visitor = Some(place.clone()));
+            self.welcome_visitor(&scope);
+        }
+        place
+    }
+
+    /// Loads a project that is met for the first time.
+    fn load_project(&self, scope: &Scope) {
+        if let Scope::Project(root) = scope
+            && !self.sources.lock().contains_key(scope)
+        {
+            self.sources.lock().insert(scope.clone(), Source::project(root));
+            self.read(scope);
+            self.publish(scope);
+            self.publish_folders();
+        }
+    }
+
+    /// Brings the manager in step with the files. The caller holds `editing`.
+    async fn sync(&self) {
+        self.watch_file(&self.services.home.settings_file());
+        self.services.settings.reload();
+        self.follow_settings();
+        let scopes: Vec<_> = self.sources.lock().keys().cloned().collect();
+        for scope in &scopes {
+            if self.read(scope) {
+                self.follow_targets(scope).await;
+            }
+            self.publish(scope);
+        }
+        self.publish_folders();
+    }
+
+    /// Adds the projects and plugins that the settings list, and drops the plugins that they do not.
+    fn follow_settings(&self) {
+        let settings = self.services.settings.current();
+        let mut sources = self.sources.lock();
+        for root in settings.projects.keys() {
+            sources.entry(Scope::Project(root.clone())).or_insert_with(|| Source::project(root));
+        }
+        sources.retain(|scope, source| {
+            let folder = settings.folder(scope).and_then(|plugin| plugin.folder.as_ref());
+            let stays = !matches!(scope, Scope::Plugin(_)) || folder == source.folder.as_ref();
+            if !stays {
+                self.unload(scope, source);
+            }
+            stays
+        });
+        for (name, folder) in settings
+            .plugins
+            .iter()
+            .filter_map(|(name, plugin)| Some((name, plugin.folder.as_ref()?)))
+        {
+            sources.entry(Scope::Plugin(name.clone())).or_insert_with(|| Source::plugin(folder));
+        }
+    }
+
+    /// Reads a source's files again, and returns whether its entries changed.
+    fn read(&self, scope: &Scope) -> bool {
+        let mut sources = self.sources.lock();
+        let others: usize = sources
+            .iter()
+            .filter(|(other, _)| *other != scope)
+            .map(|(_, source)| source.entries.len())
+            .sum();
+        let Some(source) = sources.get_mut(scope) else { return false };
+        source.files(scope).iter().for_each(|file| self.watch_file(file));
+        // The person's own servers are never crowded out by a project's.
+        let room = if *scope == Scope::User {
+            limits::SERVERS
+        } else {
+            limits::SERVERS.saturating_sub(others)
+        };
+        let changed = source.read(scope, room);
+        self.services.board.report(&source.file.to_string_lossy(), source.error.clone());
+        changed
+    }
+
+    fn publish(&self, scope: &Scope) {
+        if let Some(source) = self.sources.lock().get(scope) {
+            self.manager
+                .reconcile(scope, source.definitions(scope, &self.services.settings.current()));
+        }
+        self.welcome_visitor(scope);
+    }
+
+    fn welcome_visitor(&self, scope: &Scope) {
+        if let Some(source) = self.sources.lock().get(scope)
+            && let Some(visitor) = &source.visitor
+        {
+            let servers = source
+                .entries
+                .keys()
+                .filter_map(|name| self.manager.get(&ServerId::new(scope, name)));
+            servers.for_each(|server| server.welcome(visitor));
+        }
+    }
+
+    fn publish_folders(&self) {
+        self.services.board.publish(Event::Projects(self.projects()));
+        self.services.board.publish(Event::Plugins(self.plugins()));
+    }
+
+    fn unload(&self, scope: &Scope, source: &Source) {
+        self.manager.reconcile(scope, BTreeMap::new());
+        self.services.board.report(&source.file.to_string_lossy(), None);
+    }
+
+    fn watch_file(&self, file: &std::path::Path) {
+        if let Err(error) = self.watch.add(file) {
+            self.services.board.report("file watching", Some(format!("{error:#}")));
+        }
+    }
+}
+
+async fn follow_files(registry: Weak<Registry>, watch: Arc<FileWatch>) {
+    loop {
+        watch.saved().await;
+        let Some(registry) = registry.upgrade() else { return };
+        let _editing = registry.editing.lock().await;
+        registry.sync().await;
     }
 }

@@ -1,0 +1,81 @@
+//! Finding the host, or starting one.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use tokio::time::{Instant, sleep};
+
+use super::life::{HANDOVER, open_lock};
+use super::messages::{Hello, Role, Welcome, receive, send};
+use super::{Connection, Front, programs, socket};
+use crate::api::{Caller, Code, Error};
+use crate::gateway::BridgeOptions;
+use crate::home::Home;
+use crate::{VERSION, process};
+
+const POLL: Duration = Duration::from_millis(2);
+/// A host that has not even taken the lock by now has died at its start.
+const START_WAIT: Duration = Duration::from_secs(3);
+const MOST_STARTS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfNoHost {
+    /// Starts `keyrack serve --on-demand`, detached.
+    Start,
+    /// Fails with [`Code::HostGone`].
+    Fail,
+}
+
+/// Connects as a bridge. From here on the connection carries MCP, one frame to a line.
+pub async fn dial_bridge(
+    home: &Home,
+    options: BridgeOptions,
+    if_no_host: IfNoHost,
+) -> Result<Connection> {
+    Ok(dial(home, Role::Bridge(options), if_no_host).await?.0)
+}
+
+/// Returns the connection and the host's version.
+pub async fn dial(home: &Home, role: Role, if_no_host: IfNoHost) -> Result<(Connection, String)> {
+    let caller = match role {
+        Role::Front(Front::Window) => Caller::default(),
+        _ => Caller {
+            folder: std::env::current_dir().ok(),
+            variables: Arc::new(process::own_variables()),
+        },
+    };
+    let hello = Hello { version: VERSION.into(), role, caller };
+    let deadline = Instant::now() + HANDOVER;
+    let (mut starts, mut next_start) = (0, Instant::now());
+    loop {
+        if let Some(greeted) = greet(home, &hello).await {
+            return Ok(greeted);
+        }
+        if if_no_host == IfNoHost::Fail {
+            bail!(Error::new(Code::HostGone, "Keyrack is not running"));
+        }
+        let now = Instant::now();
+        let should_start = now >= next_start && open_lock(home)?.try_lock().is_ok();
+        if now > deadline || (should_start && starts == MOST_STARTS) {
+            bail!("Keyrack did not start. Run `keyrack serve` to see why");
+        }
+        if should_start {
+            programs::start_on_demand(home)?;
+            (starts, next_start) = (starts + 1, now + START_WAIT);
+        }
+        sleep(POLL).await;
+    }
+}
+
+/// `None` if there is no host, or there was one and it has now made way.
+async fn greet(home: &Home, hello: &Hello) -> Option<(Connection, String)> {
+    let mut connection = socket::connect(home).await.ok()?;
+    send(&mut connection.writer, hello).await.ok()?;
+    let welcome: Welcome = receive(&mut connection.lines).await.ok()?;
+    if welcome.yielding {
+        let _ = connection.lines.next().await;
+        return None;
+    }
+    Some((connection, welcome.version))
+}

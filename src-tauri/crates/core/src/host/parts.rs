@@ -1,0 +1,58 @@
+//! The parts of a running host, in the order in which they depend on each other.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio_util::sync::CancellationToken;
+
+use crate::api::Caller;
+use crate::auth::Auth;
+use crate::gate::{Gate, Questions};
+use crate::gateway::Gateway;
+use crate::manager::{Manager, Place, Server};
+use crate::registry::Registry;
+use crate::services::Services;
+
+pub struct Core {
+    pub services: Arc<Services>,
+    pub auth: Arc<Auth>,
+    pub questions: Arc<Questions>,
+    pub manager: Arc<Manager>,
+    pub gate: Arc<Gate>,
+    pub registry: Arc<Registry>,
+    pub gateway: Arc<Gateway>,
+    /// Cancelling this asks the host to stop.
+    pub stop: CancellationToken,
+}
+
+impl Core {
+    pub async fn open(services: Arc<Services>) -> Arc<Self> {
+        let auth = Auth::open(&services);
+        let questions = Questions::new(&services);
+        let manager = Manager::new(&services, &auth, questions.asker());
+        let gate = Gate::new(&services, &manager);
+        let registry = Registry::open(&services, &auth, &manager, &gate).await;
+        let gateway = Gateway::new(&services, &manager, &registry, &gate);
+        let stop = CancellationToken::new();
+        Arc::new(Self { services, auth, questions, manager, gate, registry, gateway, stop })
+    }
+
+    /// Where a front end's command comes from. Its client name is `cli` or `window`.
+    pub fn place(&self, caller: &Caller) -> Place {
+        self.registry.arrive(if caller.folder.is_some() { "cli" } else { "window" }, caller)
+    }
+
+    /// Finds a server by its id, or by its name as the caller sees it.
+    pub fn server(&self, caller: &Caller, server: &str) -> Result<Arc<Server>> {
+        self.manager.find(server, self.place(caller).project.as_deref())
+    }
+
+    /// Calls get a few seconds, and a refresh under way is finished.
+    pub async fn shut_down(&self) {
+        self.gate.shut_down().await;
+        self.gateway.shut_down().await;
+        self.manager.shut_down().await;
+        self.auth.shut_down().await;
+        self.services.store.flush().await;
+    }
+}

@@ -1,0 +1,139 @@
+//! A server as configured, and how that becomes something to connect to.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use secrecy::ExposeSecret;
+
+use super::Place;
+use super::hub::Hub;
+use super::instance::Key;
+use crate::config::entry::{Entry, Share};
+use crate::config::id::{Scope, ServerId};
+use crate::config::mask;
+use crate::config::variables::{self, Reference};
+use crate::upstream::{Failure, FailureKind, ServerLog};
+
+const PLUGIN_ROOT_VARIABLES: [&str; 2] = ["WAVE_PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT"];
+
+#[derive(Clone, PartialEq)]
+pub struct Definition {
+    /// With `disabled` as the person has set it.
+    pub entry: Arc<Entry>,
+    /// Why the entry could not be read.
+    pub error: Option<String>,
+    pub trusted: bool,
+    pub file: PathBuf,
+    pub plugin_root: Option<PathBuf>,
+    pub preset: bool,
+}
+
+impl Definition {
+    pub fn is_runnable(&self) -> bool {
+        self.trusted && self.error.is_none() && !self.entry.disabled
+    }
+
+    /// Which instance serves `place`.
+    pub(super) fn key(&self, scope: &Scope, place: &Place) -> Key {
+        let client = (self.entry.share == Share::Client).then(|| place.client.clone());
+        let Scope::Project(root) = scope else {
+            let folder = place.project.as_ref().or(place.caller.folder.as_ref());
+            let folder = folder.filter(|_| self.entry.share != Share::All).cloned();
+            return Key { folder, client, variables: BTreeMap::new() };
+        };
+        // Two callers with different values, such as tokens, must never share a process.
+        let variables =
+            variables::references(&self.entry).into_iter().filter_map(
+                |reference| match reference {
+                    Reference::Variable(name) => {
+                        Some((name.clone(), place.caller.variables.get(&name)?.clone()))
+                    }
+                    Reference::Secret(_) => None,
+                },
+            );
+        Key { folder: Some(root.clone()), client, variables: variables.collect() }
+    }
+
+    /// The entry with its variables and secrets filled in, which `log` hides from then on.
+    pub(super) async fn expand(
+        &self,
+        hub: &Hub,
+        id: &ServerId,
+        key: &Key,
+        log: &ServerLog,
+    ) -> Result<Entry, Failure> {
+        let mut entry = Entry::clone(&self.entry);
+        let references = variables::references(&entry);
+        let secrets = hub.auth.secrets(&id.to_string()).await?;
+        let secret = |name: &str| secrets.get(name).map(|secret| secret.expose_secret().to_owned());
+
+        let mut values = self.given_variables(&hub.services.home.user, key);
+        if matches!(id.scope, Scope::Project(_)) {
+            // A project's file is shared, so it names a stored secret as a plain variable.
+            values.extend(secrets.keys().filter_map(|name| Some((name.clone(), secret(name)?))));
+        }
+        for reference in references {
+            let Reference::Variable(name) = reference else { continue };
+            if !values.contains_key(&name)
+                && let Some(value) = hub.services.launcher.shell_variables().await.get(&name)
+            {
+                values.insert(name, value.clone());
+            }
+        }
+
+        let lookup = |reference: &Reference| match reference {
+            Reference::Variable(name) => values.get(name).cloned(),
+            Reference::Secret(name) => secret(name),
+        };
+        for text in entry.texts_mut() {
+            *text = variables::expand(text, &lookup).map_err(unset)?;
+        }
+        // `${TOKEN:-}` means "no header unless there is a token".
+        entry.headers.retain(|_, value| !mask::is_glue(value));
+        if let Some(root) = &self.plugin_root {
+            entry.env.extend(PLUGIN_ROOT_VARIABLES.map(|name| (name.into(), text(root))));
+        }
+
+        let secret_values = values
+            .into_iter()
+            .filter(|(name, value)| mask::names_a_secret(name) && !mask::is_harmless(value));
+        let stored = secrets.keys().filter_map(|name| secret(name));
+        log.hide(
+            stored.chain(secret_values.map(|(_, value)| value)).chain(mask::secrets_in(&entry)),
+        );
+        Ok(entry)
+    }
+
+    fn given_variables(&self, home: &Path, key: &Key) -> HashMap<String, String> {
+        let folder = key.folder.as_deref().unwrap_or(home);
+        let mut values: HashMap<_, _> = key.variables.clone().into_iter().collect();
+        values.extend([
+            ("userHome".into(), text(home)),
+            ("workspaceFolder".into(), text(folder)),
+            ("CLAUDE_PROJECT_DIR".into(), text(folder)),
+        ]);
+        if let Some(root) = &self.plugin_root {
+            values.extend(PLUGIN_ROOT_VARIABLES.map(|name| (name.into(), text(root))));
+        }
+        values
+    }
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into()
+}
+
+fn unset(reference: Reference) -> Failure {
+    let message = match reference {
+        Reference::Variable(name) => {
+            format!(
+                "The variable {name} is not set. Set it in your shell's profile and reconnect, or edit the server"
+            )
+        }
+        Reference::Secret(name) => {
+            format!("The secret {name} has no value. Edit the server and type it in")
+        }
+    };
+    Failure::new(FailureKind::Broken, message)
+}

@@ -1,0 +1,131 @@
+//! A caller's use of one connection, as one account.
+
+use std::sync::Arc;
+
+use super::connection::Connection;
+use super::instance::{Instance, Use};
+use super::phase::Phase;
+use super::{Catalogue, Place, Server, view};
+use crate::auth::AccountRef;
+use crate::upstream::{Failure, FailureKind, Request};
+use crate::wire::{Json, Outcome};
+
+/// The use of one connection, which keeps its instance from stopping as idle.
+pub struct Lease {
+    pub account: Option<AccountRef>,
+    pub catalogue: Arc<Catalogue>,
+    server: Arc<Server>,
+    connection: Arc<Connection>,
+    in_use: Use,
+}
+
+/// Keeps a resource's updates coming, across reconnects, until dropped.
+pub struct Subscription {
+    uri: String,
+    server: Arc<Server>,
+    in_use: Use,
+}
+
+impl Server {
+    /// Starts the instance for `place` if need be, and waits for it. The failure says what the
+    /// person must do.
+    pub async fn lease(self: &Arc<Self>, place: &Place) -> Result<Lease, Failure> {
+        let expected = self.account();
+        loop {
+            let in_use = self.instance(place)?.begin_use();
+            let Some(connection) = in_use.0.connection().await else { continue };
+            let connection = connection.map_err(|failure| view::for_caller(self, failure))?;
+            let account = self.account();
+            let id =
+                |account: &Option<AccountRef>| account.as_ref().map(|account| account.id.clone());
+            if in_use.0.stop.is_cancelled() || (expected.is_some() && id(&expected) != id(&account))
+            {
+                return Err(changed(self));
+            }
+            let catalogue = connection.catalogue();
+            return Ok(Lease { account, catalogue, server: self.clone(), connection, in_use });
+        }
+    }
+}
+
+impl Lease {
+    /// Fails, unsent, if the server's account has changed since the lease was taken.
+    pub async fn request(&self, request: Request) -> Result<Outcome, Failure> {
+        if self.in_use.0.stop.is_cancelled() {
+            return Err(changed(&self.server));
+        }
+        self.connection.session.request(request).await.map_err(|failure| self.learn_from(failure))
+    }
+
+    /// The inner error is the server's own refusal.
+    pub async fn subscribe(&self, uri: &str) -> Result<Result<Subscription, Json>, Failure> {
+        let instance = &self.in_use.0;
+        *instance.subscriptions.lock().entry(uri.into()).or_default() += 1;
+        let subscription = Subscription {
+            uri: uri.into(),
+            server: self.server.clone(),
+            in_use: instance.begin_use(),
+        };
+        let outcome = self.connection.session.set_subscriptions(instance.subscribed_uris()).await;
+        Ok(outcome.map_err(|failure| self.learn_from(failure))?.map(|_| subscription))
+    }
+
+    /// A failed call is often the first sign of what the status should now say.
+    fn learn_from(&self, failure: Failure) -> Failure {
+        let instance = &self.in_use.0;
+        let is_current =
+            instance.live_connection().is_some_and(|live| Arc::ptr_eq(&live, &self.connection));
+        match failure.kind {
+            FailureKind::NeedsSignIn | FailureKind::Locked if is_current => {
+                let shown = Failure::new(failure.kind, self.server.log.redact(&failure.message));
+                self.server
+                    .enter(instance, Phase::Connected(self.connection.clone(), Some(shown.into())));
+            }
+            FailureKind::Unreachable | FailureKind::Broken if is_current => {
+                instance.nudge.notify_one()
+            }
+            FailureKind::AccountChanged => self.server.follow_account(),
+            _ => {}
+        }
+        view::for_caller(&self.server, failure)
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        // The instance may have been replaced since, and its subscriptions handed on.
+        let Some(instance) = self.server.running(&self.in_use.0.key) else { return };
+        if instance.unsubscribe(&self.uri)
+            && let Some(connection) = instance.live_connection()
+        {
+            tokio::spawn(async move {
+                connection.session.set_subscriptions(instance.subscribed_uris()).await
+            });
+        }
+    }
+}
+
+impl Instance {
+    fn live_connection(&self) -> Option<Arc<Connection>> {
+        match &*self.phase.borrow() {
+            Phase::Connected(connection, _) => Some(connection.clone()),
+            _ => None,
+        }
+    }
+
+    /// Returns whether that was the resource's last subscriber.
+    fn unsubscribe(&self, uri: &str) -> bool {
+        let mut subscriptions = self.subscriptions.lock();
+        let Some(count) = subscriptions.get_mut(uri) else { return false };
+        *count -= 1;
+        *count == 0 && subscriptions.remove(uri).is_some()
+    }
+}
+
+fn changed(server: &Server) -> Failure {
+    let message = format!(
+        "The account or settings of {} changed while the call waited, so it was not sent",
+        server.id.name
+    );
+    Failure::new(FailureKind::Call, message)
+}
