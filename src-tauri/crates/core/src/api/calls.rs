@@ -17,7 +17,8 @@ commands! {
         arguments: String,
         /// The person's answer, given in advance. A deny rule still holds.
         answer: Option<Answer>,
-        /// Fail with `needs-approval` instead of asking in a window.
+        /// Fail with `needs-approval` instead of asking in a window, to be sent again with
+        /// `answer` and the same `call`. The caller also answers the server's questions.
         asks_itself: bool,
         /// Any unique text, to match `Progress` events and `CancelCall`.
         call: Option<String>,
@@ -68,6 +69,8 @@ pub struct Progress {
 pub struct Question {
     pub id: u64,
     pub server: String,
+    /// The `CallTool` that it belongs to.
+    pub call: Option<String>,
     pub message: String,
     pub schema: Option<Value>,
     pub url: Option<String>,

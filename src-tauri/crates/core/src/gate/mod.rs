@@ -1,100 +1,168 @@
 //! The one gate that every tool call passes: it decides, forwards and records.
+//!
+//! `call` is the path itself. It reads `policy`, which applies `rules`, and turns to `approvals`
+//! when no rule allows. `edits` and `review` change the rules.
 
-use std::sync::Arc;
+mod approvals;
+mod call;
+mod direct;
+mod edits;
+mod policy;
+mod preview;
+mod questions;
+mod record;
+mod refusal;
+mod review;
+mod rules;
+mod waiting;
 
-use crate::api::permissions::{Answer, Decision};
+use std::path::Path;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use self::call::{Call, CallError, Consent};
+pub use self::direct::Direct;
+pub use self::edits::Belongings;
+use self::policy::{Policy, Verdict};
+pub use self::questions::Questions;
+use self::rules::Rule;
+use self::waiting::Waiting;
+use crate::api::Event;
+use crate::api::permissions::{Answer, Approval, Decision, RuleView};
 use crate::config::id::ServerId;
-use crate::config::settings::Settings;
-use crate::manager::{AskPerson, Manager, Place, Server};
+use crate::manager::{Manager, Server};
 use crate::services::Services;
-use crate::upstream::Peer;
-use crate::wire::{Object, Outcome};
 
-pub struct Gate {}
+/// How long calls under way get when the host stops.
+const GRACE: Duration = Duration::from_secs(3);
+const TRIM_EVERY: Duration = Duration::from_secs(3600);
+const DAY_MILLISECONDS: u64 = 86_400_000;
 
-pub struct Call<'a> {
-    pub place: &'a Place,
-    pub server: &'a Arc<Server>,
-    /// The server's own name for the tool.
-    pub tool: &'a str,
-    /// The `tools/call` params as they will be forwarded, with `name` set to `tool`.
-    pub params: Object,
-    /// Gets the server's progress and requests, and the gate's question when no window is open.
-    pub peer: Arc<dyn Peer>,
-    pub consent: Consent,
-}
-
-/// What is known of the person's will before the gate asks.
-pub enum Consent {
-    Unknown,
-    /// The client asks the person before each call.
-    ClientAsks,
-    Given(Answer),
-    /// The caller would rather ask the person itself.
-    CallerWillAsk,
-    /// A further round of a call that the gate has let through, as this account.
-    Continues {
-        account: Option<String>,
-    },
-    /// The client's selection leaves this tool out, so the call is only recorded.
-    Hidden,
-}
-
-/// Why a call got no reply from its server, in words that are safe for a model to read.
-#[derive(Debug, thiserror::Error)]
-pub enum CallError {
-    #[error("{0}")]
-    Refused(String),
-    #[error("{0}")]
-    NeedsApproval(String),
-    #[error("{0}")]
-    UnknownTool(String),
-    #[error("{0}")]
-    Failed(String),
+pub struct Gate {
+    services: Arc<Services>,
+    manager: Arc<Manager>,
+    policy: Mutex<Arc<Policy>>,
+    approvals: Waiting<Approval, Answer>,
+    app_opened: Mutex<Option<Instant>>,
+    named_calls: direct::NamedCalls,
+    calls: TaskTracker,
+    stopping: CancellationToken,
+    stopped: CancellationToken,
 }
 
 impl Gate {
-    pub fn new(_services: &Arc<Services>, _manager: &Arc<Manager>) -> Arc<Self> {
-        Arc::new(Self {})
-    }
-
-    /// Dropping the future withdraws the question or cancels the call.
-    pub async fn call(&self, _call: Call<'_>) -> Result<Outcome, CallError> {
-        todo!()
+    pub fn new(services: &Arc<Services>, manager: &Arc<Manager>) -> Arc<Self> {
+        let gate = Arc::new(Self {
+            services: services.clone(),
+            manager: manager.clone(),
+            policy: Mutex::new(Arc::new(Policy::new(services.settings.current(), manager.clone()))),
+            approvals: Waiting::new(services.board.clone(), Event::Approvals, services.now()),
+            app_opened: Mutex::default(),
+            named_calls: direct::NamedCalls::default(),
+            calls: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+            stopped: CancellationToken::new(),
+        });
+        gate.publish();
+        tokio::spawn(follow(Arc::downgrade(&gate)));
+        gate
     }
 
     /// What the rules say of a tool. Its cost does not grow with the number of rules.
-    pub fn decision(&self, _server: &ServerId, _tool: &str) -> Decision {
-        todo!()
+    pub fn decision(&self, server: &ServerId, tool: &str) -> Decision {
+        self.policy().ruling(server, tool).map_or(Decision::Ask, |ruling| ruling.decision)
     }
 
-    /// Takes away what was allowed or denied of a server, for a rename or an undo.
-    /// Called while the manager still has the server.
-    pub fn detach(&self, _settings: &mut Settings, _server: &ServerId) -> Belongings {
-        Belongings::default()
+    /// What a call would meet now: an allowed tool that has changed is asked about again.
+    pub fn decision_now(&self, server: &Server, tool: &str) -> Decision {
+        let policy = self.policy();
+        match policy::with_subject(server, tool, |subject| policy.verdict(subject)) {
+            Some(Verdict::Allow(_)) => Decision::Allow,
+            Some(Verdict::Deny(_)) => Decision::Deny,
+            _ => Decision::Ask,
+        }
     }
 
-    pub fn attach(&self, _settings: &mut Settings, _server: &ServerId, _belongings: &Belongings) {}
-
-    /// For a server that now points at another origin or program.
-    pub fn drop_allow_rules(&self, _settings: &mut Settings, _server: &ServerId) {}
+    pub fn rules(&self) -> Vec<RuleView> {
+        let settings = self.services.settings.current();
+        let views = rules::scopes(&settings).flat_map(|(scope, rules)| {
+            rules::each(rules).map(move |(decision, rule)| RuleView {
+                rule: rule.clone(),
+                decision,
+                scope: scope.to_string(),
+            })
+        });
+        views.collect()
+    }
 
     /// Refuses new calls, gives those under way a few seconds, and writes the record.
-    pub async fn shut_down(&self) {}
-}
-
-#[derive(Default)]
-pub struct Belongings {}
-
-/// Servers' requests for input that wait for the person.
-pub struct Questions {}
-
-impl Questions {
-    pub fn new(_services: &Arc<Services>) -> Arc<Self> {
-        Arc::new(Self {})
+    pub async fn shut_down(&self) {
+        self.calls.close();
+        self.stopping.cancel();
+        if tokio::time::timeout(GRACE, self.calls.wait()).await.is_err() {
+            self.stopped.cancel();
+            self.calls.wait().await;
+        }
+        self.services.store.flush().await;
     }
 
-    pub fn asker(self: &Arc<Self>) -> AskPerson {
-        Arc::new(|_| todo!())
+    /// Never behind the settings, so a new deny rule holds from the very next call.
+    fn policy(&self) -> Arc<Policy> {
+        let settings = self.services.settings.current();
+        let mut policy = self.policy.lock();
+        if !Arc::ptr_eq(&policy.settings, &settings) {
+            *policy = Arc::new(Policy::new(settings, self.manager.clone()));
+        }
+        policy.clone()
+    }
+
+    /// The server of exactly this name, as seen from `project`.
+    fn named(&self, name: &str, project: Option<&Path>) -> Option<Arc<Server>> {
+        self.manager.find(name, project).ok().filter(|server| server.id.name == name)
+    }
+
+    fn publish(&self) {
+        let (board, rules) = (&self.services.board, self.rules());
+        let malformed = rules.iter().find_map(|view| Rule::parse(&view.rule).err());
+        let problem = malformed.map(|error| format!("{error}. Until then it has no effect"));
+        board.report("permissions", problem);
+        board.publish(Event::Rules(rules));
+        self.publish_reviews();
+    }
+
+    fn publish_reviews(&self) {
+        self.services.board.publish(Event::Reviews(self.reviews(&self.policy())));
+    }
+
+    fn trim_activity(&self) {
+        let settings = self.services.settings.current();
+        if !settings.unread {
+            let age = u64::from(settings.preferences.activity_days) * DAY_MILLISECONDS;
+            self.services.store.forget_activity_before(self.services.now().saturating_sub(age));
+        }
+    }
+}
+
+/// Keeps the board's rules and reviews true, and the record within its age.
+async fn follow(gate: Weak<Gate>) -> Option<()> {
+    let (mut servers, mut settings) =
+        gate.upgrade().map(|gate| (gate.manager.changes(), gate.services.settings.changes()))?;
+    // Either may have changed before this task began.
+    settings.mark_changed();
+    let mut trims = tokio::time::interval(TRIM_EVERY);
+    loop {
+        tokio::select! {
+            Ok(()) = servers.changed() => gate.upgrade()?.publish_reviews(),
+            Ok(()) = settings.changed() => {
+                let gate = gate.upgrade()?;
+                gate.publish();
+                gate.trim_activity();
+            }
+            _ = trims.tick() => gate.upgrade()?.trim_activity(),
+        }
     }
 }

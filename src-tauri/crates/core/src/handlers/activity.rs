@@ -1,2 +1,22 @@
-// Once every command has its handler, this becomes `pub(super) use crate::api::activity::route;`.
-pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub(super) use crate::api::activity::route;
+use crate::api::activity::{ActivityRow, ListActivity};
+use crate::api::{Caller, Handles};
+use crate::host::Core;
+
+impl Handles<ListActivity> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        ListActivity { mut filter, before, limit }: ListActivity,
+    ) -> Result<Vec<ActivityRow>> {
+        // A server that has been removed still has its rows.
+        if let Some(Ok(server)) = filter.server.as_ref().map(|name| self.server(caller, name)) {
+            filter.server = Some(server.id.to_string());
+        }
+        self.services.store.activity(filter, before, limit).await
+    }
+}

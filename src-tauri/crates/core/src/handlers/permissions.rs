@@ -1,2 +1,43 @@
-// Once every command has its handler, this becomes `pub(super) use crate::api::permissions::route;`.
-pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub(super) use crate::api::permissions::route;
+use crate::api::permissions::{
+    AnswerApproval, AnswerReview, ListRules, RemoveRule, RuleView, SetRule,
+};
+use crate::api::{Caller, Handles};
+use crate::host::Core;
+
+impl Handles<ListRules> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, _: ListRules) -> Result<Vec<RuleView>> {
+        Ok(self.gate.rules())
+    }
+}
+
+impl Handles<SetRule> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: SetRule) -> Result<()> {
+        let server = command.server.map(|server| self.server(caller, &server)).transpose()?;
+        let project = self.place(caller).project;
+        self.gate.set_rule(command.rule, command.decision, server, project.as_deref()).await
+    }
+}
+
+impl Handles<RemoveRule> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: RemoveRule) -> Result<()> {
+        let project = self.place(caller).project;
+        self.gate.remove_rule(command.rule, command.scope, project.as_deref()).await
+    }
+}
+
+impl Handles<AnswerApproval> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, command: AnswerApproval) -> Result<()> {
+        self.gate.answer_approval(command.id, command.answer)
+    }
+}
+
+impl Handles<AnswerReview> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: AnswerReview) -> Result<()> {
+        self.gate.answer_review(&self.server(caller, &command.server)?.id, command.accept).await
+    }
+}

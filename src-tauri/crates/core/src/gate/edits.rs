@@ -1,0 +1,255 @@
+//! Changing the rules: by a person's command or answer, or because a server moved.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Gate;
+use super::policy::{self, Subject};
+use super::rules::{self, Index, Rule};
+use crate::api::permissions::Decision;
+use crate::config::id::{Scope, ServerId};
+use crate::config::settings::{Pin, Rules, Settings};
+use crate::manager::Server;
+
+/// A server's rules, each without the server's name.
+#[derive(Default)]
+pub struct Belongings(Vec<(Decision, String, Option<Pin>)>);
+
+impl Gate {
+    /// The rule goes to the scope of `server`, or of the server that it names in `project`.
+    pub async fn set_rule(
+        &self,
+        text: String,
+        decision: Decision,
+        server: Option<Arc<Server>>,
+        project: Option<&Path>,
+    ) -> Result<()> {
+        let rule = Rule::parse(&text)?;
+        if let Some(server) = &server {
+            self.check_row(&text, decision, server)?;
+        }
+        let server = server.or_else(|| self.named_by(rule, project));
+        let pin = match &server {
+            _ if decision != Decision::Allow => None,
+            Some(server) => self.pin_for(rule, server),
+            None => {
+                let existing = rule.readings().filter_map(|(name, _)| self.named(name, project));
+                ensure!(
+                    existing.count() < 2,
+                    "{text} could be a tool of more than one server. Allow it on its row in the \
+                     app, or answer Allow always when it is called"
+                );
+                None
+            }
+        };
+        let scope = server.map_or(Scope::User, |server| server.id.scope.clone());
+        self.edit(move |settings| {
+            set(settings.rules_mut(&scope), &text, decision, pin.clone());
+            Ok(())
+        })
+        .await
+    }
+
+    /// Without a `scope`, takes the nearest of those that hold in `project`.
+    pub async fn remove_rule(
+        &self,
+        text: String,
+        scope: Option<String>,
+        project: Option<&Path>,
+    ) -> Result<()> {
+        let settings = self.services.settings.current();
+        let holders = rules::scopes(&settings)
+            .filter(|(_, rules)| rules::each(rules).any(|(_, rule)| *rule == text))
+            .map(|(holder, _)| holder);
+        let scope = match scope {
+            Some(scope) => holders.into_iter().find(|holder| holder.to_string() == scope),
+            None => holders
+                .filter_map(|holder| match &holder {
+                    Scope::Project(folder) => (Some(&**folder) == project).then_some((0, holder)),
+                    Scope::User => Some((1, holder)),
+                    Scope::Plugin(_) => Some((2, holder)),
+                })
+                .min()
+                .map(|(_, holder)| holder),
+        };
+        let scope = scope.with_context(|| format!("There is no rule {text}"))?;
+        self.edit(move |settings| {
+            remove(settings.rules_mut(&scope), &text);
+            Ok(())
+        })
+        .await
+    }
+
+    /// Takes away what was allowed or denied of a server, for a rename or an undo.
+    /// Called while the manager still has the server.
+    pub fn detach(&self, settings: &mut Settings, server: &ServerId) -> Belongings {
+        let rules = settings.rules(&server.scope).cloned().unwrap_or_default();
+        let mut belongings = Belongings::default();
+        for (decision, text) in rules::each(&rules) {
+            let Some(tail) = text.strip_prefix(&server.tool_name("")) else { continue };
+            let Ok(rule) = Rule::parse(text) else { continue };
+            let pin = rules.pins.get(text);
+            if decision == Decision::Allow && !self.owns(server, rule, pin) {
+                continue;
+            }
+            belongings.0.push((decision, tail.into(), pin.cloned()));
+            // A deny or ask rule that also holds for another server stays for that one.
+            if decision == Decision::Allow || !self.is_shared(server, rule) {
+                take(settings.rules_mut(&server.scope), text, decision);
+            }
+        }
+        belongings
+    }
+
+    pub fn attach(&self, settings: &mut Settings, server: &ServerId, belongings: &Belongings) {
+        for (decision, tail, pin) in &belongings.0 {
+            let text = server.tool_name(tail);
+            let is_ambiguous = Rule::parse(&text).is_ok_and(Rule::is_ambiguous);
+            let pin = pin.clone().or_else(|| is_ambiguous.then(Pin::default));
+            let pin = pin.map(|pin| Pin { server: server.name.clone(), ..pin });
+            add(settings.rules_mut(&server.scope), &text, *decision, pin);
+        }
+    }
+
+    /// For a server that now points at another origin or program.
+    pub fn drop_allow_rules(&self, settings: &mut Settings, server: &ServerId) {
+        let rules = settings.rules(&server.scope).cloned().unwrap_or_default();
+        for text in &rules.allow {
+            if Rule::parse(text).is_ok_and(|rule| self.owns(server, rule, rules.pins.get(text))) {
+                take(settings.rules_mut(&server.scope), text, Decision::Allow);
+            }
+        }
+    }
+
+    /// Leaves deny rules alone: an answer never lifts one.
+    pub(super) async fn allow_always(&self, subject: Subject<'_>) -> Result<()> {
+        let (scope, text) = (subject.server.scope.clone(), subject.name());
+        // As a rule, the name of a tool called `*` would allow the whole server.
+        ensure!(!text.contains('*'), "no rule can name a tool with * in its name");
+        let pin = self.remember(subject);
+        self.edit(move |settings| {
+            let rules = settings.rules_mut(&scope);
+            take(rules, &text, Decision::Ask);
+            add(rules, &text, Decision::Allow, Some(pin.clone()));
+            Ok(())
+        })
+        .await
+    }
+
+    /// Ties a rule that was written by hand to the first call that it allows.
+    pub(super) async fn pin_on_first_use(&self, text: &str, subject: Subject<'_>) -> Result<()> {
+        let pin = match Rule::parse(text)?.is_wildcard {
+            true => Pin { server: subject.server.name.clone(), ..Pin::default() },
+            false => self.remember(subject),
+        };
+        let (scope, text) = (subject.server.scope.clone(), text.to_owned());
+        self.edit(move |settings| {
+            let rules = settings.rules_mut(&scope);
+            let is_loose = rules.pins.get(&text).is_none_or(|pin| pin.definition.is_none());
+            if is_loose && rules.allow.contains(&text) {
+                rules.pins.insert(text.clone(), pin.clone());
+            }
+            Ok(())
+        })
+        .await
+    }
+
+    pub(super) async fn edit(
+        &self,
+        change: impl FnMut(&mut Settings) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let settings = self.services.settings.clone();
+        tokio::task::spawn_blocking(move || settings.update(change)).await??;
+        // So that a front end has the new rules by the time of its reply.
+        self.publish();
+        Ok(())
+    }
+
+    /// Refuses a choice on a tool's row that would do more, or less, than it seems to.
+    fn check_row(&self, text: &str, decision: Decision, server: &Server) -> Result<()> {
+        let Some(tool) = text.strip_prefix(&server.id.tool_name("")) else { return Ok(()) };
+        let is_listed = policy::with_subject(server, tool, |_| ()).is_some();
+        ensure!(
+            !(is_listed && tool.ends_with('*') && decision == Decision::Allow),
+            "{text} is the name of a tool, but as a rule it would allow others too"
+        );
+        let mut settings = Settings::clone(&self.services.settings.current());
+        remove(settings.rules_mut(&server.id.scope), text);
+        let index = Index::new(&settings);
+        if let Some(other) = index.decide(&server.id, tool, |_| false)
+            && other.decision == Decision::Deny
+            && decision != Decision::Deny
+        {
+            bail!("The rule {} denies {text}. Remove that rule first", other.rule);
+        }
+        Ok(())
+    }
+
+    fn pin_for(&self, rule: Rule, server: &Server) -> Option<Pin> {
+        let tool = rule.tool_of(&server.id.name)?;
+        let whole = || policy::with_subject(server, tool, |subject| self.remember(subject));
+        let server_only = || Pin { server: server.id.name.clone(), ..Pin::default() };
+        (!rule.is_wildcard).then(whole).flatten().or_else(|| rule.is_ambiguous().then(server_only))
+    }
+
+    fn named_by(&self, rule: Rule, project: Option<&Path>) -> Option<Arc<Server>> {
+        let name = rule.owner(None, |name, tool| {
+            self.named(name, project).is_some_and(|server| policy::may_have(&server, tool))
+        });
+        self.named(name?, project)
+    }
+
+    fn owns(&self, server: &ServerId, rule: Rule, pin: Option<&Pin>) -> bool {
+        policy::owner(&self.manager, &server.scope, rule, pin) == Some(&server.name)
+    }
+
+    fn is_shared(&self, server: &ServerId, rule: Rule) -> bool {
+        let exists = |name| policy::server(&self.manager, &ServerId::new(&server.scope, name));
+        rule.readings().any(|(name, _)| name != server.name && exists(name).is_some())
+    }
+}
+
+fn add(rules: &mut Rules, text: &str, decision: Decision, pin: Option<Pin>) {
+    let list = list(rules, decision);
+    if !list.iter().any(|rule| rule == text) {
+        list.push(text.into());
+    }
+    if decision == Decision::Allow {
+        match pin {
+            Some(pin) => rules.pins.insert(text.into(), pin),
+            None => rules.pins.shift_remove(text),
+        };
+    }
+}
+
+pub(super) fn take(rules: &mut Rules, text: &str, decision: Decision) {
+    list(rules, decision).retain(|rule| rule != text);
+    if decision == Decision::Allow {
+        rules.pins.shift_remove(text);
+    }
+}
+
+const DECISIONS: [Decision; 3] = [Decision::Allow, Decision::Ask, Decision::Deny];
+
+fn set(rules: &mut Rules, text: &str, decision: Decision, pin: Option<Pin>) {
+    for other in DECISIONS.into_iter().filter(|other| *other != decision) {
+        take(rules, text, other);
+    }
+    add(rules, text, decision, pin);
+}
+
+fn remove(rules: &mut Rules, text: &str) {
+    for decision in DECISIONS {
+        take(rules, text, decision);
+    }
+}
+
+fn list(rules: &mut Rules, decision: Decision) -> &mut Vec<String> {
+    match decision {
+        Decision::Allow => &mut rules.allow,
+        Decision::Ask => &mut rules.ask,
+        Decision::Deny => &mut rules.deny,
+    }
+}

@@ -1,0 +1,121 @@
+//! Servers' requests for input, put to the person in a window or panel.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use rmcp::model::ErrorCode;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::waiting::Waiting;
+use crate::api::Event;
+use crate::api::calls::{Question, QuestionAction};
+use crate::config::id::ServerId;
+use crate::limits::MB;
+use crate::manager::AskPerson;
+use crate::services::Services;
+use crate::upstream::Peer;
+use crate::wire::{self, Json, Object, Outcome};
+
+pub(super) const ELICIT: &str = "elicitation/create";
+const QUESTION_BYTES: usize = MB;
+
+pub struct Questions {
+    services: Arc<Services>,
+    waiting: Waiting<Question, Value>,
+}
+
+impl Questions {
+    pub fn new(services: &Arc<Services>) -> Arc<Self> {
+        let waiting = Waiting::new(services.board.clone(), Event::Questions, services.now());
+        Arc::new(Self { services: services.clone(), waiting })
+    }
+
+    pub fn asker(self: &Arc<Self>) -> AskPerson {
+        let questions = self.clone();
+        Arc::new(move |server| {
+            let asker = Asker { server: server.clone(), call: None, caller_answers: false };
+            Arc::new(Person { questions: questions.clone(), asker })
+        })
+    }
+
+    pub fn answer(&self, id: u64, action: QuestionAction, content: Option<Value>) -> Result<()> {
+        let result = match content {
+            Some(content) if action == QuestionAction::Accept => {
+                json!({ "action": action, "content": content })
+            }
+            _ => json!({ "action": action }),
+        };
+        self.waiting.answer(id, result)
+    }
+
+    pub(super) fn can_ask(&self, asker: &Asker) -> bool {
+        asker.caller_answers || self.services.board.is_attended()
+    }
+
+    pub(super) async fn ask(&self, asker: &Asker, method: &str, params: Object) -> Outcome {
+        if method != ELICIT {
+            let message = format!("No connected client can answer {method}");
+            return Err(wire::error(ErrorCode::METHOD_NOT_FOUND.0, &message));
+        }
+        let question = read(asker, &params)
+            .map_err(|message| wire::error(ErrorCode::INVALID_PARAMS.0, message))?;
+        let post =
+            || self.waiting.post(&asker.server.to_string(), |id| Question { id, ..question });
+        let Some(mut ticket) = self.can_ask(asker).then(post).flatten() else {
+            return Ok(Json::of(&json!({ "action": QuestionAction::Decline })));
+        };
+        // A link often leads to a sign-in, and a form takes about as long.
+        let patience = self.services.settings.current().preferences.sign_in_timeout.duration();
+        let result = tokio::time::timeout(patience, ticket.answer()).await.ok().flatten();
+        Ok(Json::of(&result.unwrap_or_else(|| json!({ "action": QuestionAction::Cancel }))))
+    }
+}
+
+pub(super) struct Asker {
+    pub server: ServerId,
+    pub call: Option<String>,
+    /// The command line that made the call will put the question to the person.
+    pub caller_answers: bool,
+}
+
+struct Person {
+    questions: Arc<Questions>,
+    asker: Asker,
+}
+
+#[async_trait]
+impl Peer for Person {
+    fn capabilities(&self) -> Json {
+        Json::of(&json!({ "elicitation": { "form": {}, "url": {} } }))
+    }
+
+    fn notify(&self, _method: &str, _params: Object) {}
+
+    async fn ask(&self, method: &str, params: Object) -> Outcome {
+        self.questions.ask(&self.asker, method, params).await
+    }
+}
+
+fn read(asker: &Asker, params: &Object) -> Result<Question, &'static str> {
+    if params.iter().map(|(_, value)| value.bytes().len()).sum::<usize>() > QUESTION_BYTES {
+        return Err("The request for input is larger than the limit of 1 MB");
+    }
+    let message = params.read("message").ok_or("The request for input has no message")?;
+    let (schema, url) = if params.read::<String>("mode").is_some_and(|mode| mode == "url") {
+        let url = params.read::<Url>("url").filter(|url| matches!(url.scheme(), "http" | "https"));
+        (None, Some(url.ok_or("Only http and https links are shown")?.into()))
+    } else {
+        let schema = params.read::<Value>("requestedSchema").filter(Value::is_object);
+        (Some(schema.ok_or("The request for input has no requestedSchema")?), None)
+    };
+    Ok(Question {
+        id: 0,
+        server: asker.server.to_string(),
+        call: asker.call.clone(),
+        message,
+        schema,
+        url,
+    })
+}

@@ -1,0 +1,133 @@
+//! The SQLite file: its format, and getting by when it is damaged or cannot be written.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rusqlite::{Connection, ErrorCode};
+
+use crate::board::Board;
+use crate::files;
+
+/// The file's `user_version` counts how many of these it has had.
+const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE saved (key TEXT PRIMARY KEY, value BLOB NOT NULL);
+    CREATE TABLE activity (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        at INTEGER NOT NULL,
+        client TEXT NOT NULL,
+        server TEXT NOT NULL,
+        tool TEXT NOT NULL,
+        account TEXT,
+        decision TEXT NOT NULL,
+        outcome TEXT NOT NULL,
+        milliseconds REAL NOT NULL
+    );"];
+
+const PRAGMAS: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA cache_size = -256;
+    PRAGMA journal_size_limit = 4000000;";
+
+/// Opened when needed, so that it recovers by itself once the disk does.
+pub(super) struct Database {
+    path: PathBuf,
+    board: Arc<Board>,
+    connection: Option<Connection>,
+}
+
+impl Database {
+    pub fn new(path: PathBuf, board: Arc<Board>) -> Self {
+        Self { path, board, connection: None }
+    }
+
+    pub fn read<T>(
+        &mut self,
+        mut work: impl FnMut(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        match self.attempt(&mut work) {
+            Err(error) if is_damage(&error) => {
+                self.set_aside()?;
+                self.attempt(&mut work)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// A failure stays on the board until a later write succeeds.
+    pub fn write(
+        &mut self,
+        work: impl FnMut(&mut Connection) -> rusqlite::Result<()>,
+    ) -> Result<()> {
+        let outcome = self.read(work);
+        let problem = outcome.as_ref().err().map(|error| {
+            format!(
+                "Cannot write {}: {error}. Servers and calls still work, but activity is not \
+                 recorded. Check the disk's free space and the file's permissions",
+                self.path.display()
+            )
+        });
+        self.board.report(&self.path.to_string_lossy(), problem);
+        outcome
+    }
+
+    pub fn close(&mut self) {
+        self.connection = None;
+    }
+
+    fn attempt<T>(
+        &mut self,
+        work: &mut impl FnMut(&mut Connection) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let mut connection = self.connection.take().map_or_else(|| self.open(), Ok)?;
+        let outcome = work(&mut connection)?;
+        self.connection = Some(connection);
+        Ok(outcome)
+    }
+
+    fn open(&self) -> Result<Connection> {
+        ensure!(self.path.parent().is_some_and(|folder| folder.is_dir()), "its folder is gone");
+        if !self.path.exists() {
+            // SQLite would make it readable by others.
+            files::write(&self.path, "")?;
+        }
+        let connection = Connection::open(&self.path)?;
+        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        ensure!(version as usize <= MIGRATIONS.len(), "it was written by a newer Keyrack");
+        connection.execute_batch(PRAGMAS)?;
+        for (migration, version) in MIGRATIONS.iter().zip(1..).skip(version as usize) {
+            connection.execute_batch(&format!(
+                "BEGIN; {migration} PRAGMA user_version = {version}; COMMIT;"
+            ))?;
+        }
+        Ok(connection)
+    }
+
+    fn set_aside(&self) -> Result<()> {
+        let aside = self.path.with_added_extension("damaged");
+        fs::rename(&self.path, &aside)?;
+        let notice = format!(
+            "{} was damaged, so it was set aside as {} and rebuilt. Only past activity was lost",
+            self.path.display(),
+            aside.display()
+        );
+        tracing::warn!("{notice}");
+        self.board.report(&aside.to_string_lossy(), Some(notice));
+        Ok(())
+    }
+}
+
+fn is_damage(error: &anyhow::Error) -> bool {
+    use rusqlite::Error::{InvalidColumnType, SqlInputError, SqliteFailure, Utf8Error};
+    match error.downcast_ref() {
+        // Our statements are fixed, so a general error means that the tables are not ours.
+        Some(SqliteFailure(failure, _)) => matches!(
+            failure.code,
+            ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown
+        ),
+        Some(SqlInputError { .. } | InvalidColumnType(..) | Utf8Error(..)) => true,
+        _ => false,
+    }
+}

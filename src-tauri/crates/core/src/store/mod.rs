@@ -1,0 +1,194 @@
+//! `state.db`: what Keyrack can rebuild or do without.
+//!
+//! Writes are queued, and a thread of the store's own saves them in batches, so no caller waits
+//! for the disk.
+
+mod activity;
+mod database;
+
+use std::collections::HashMap;
+use std::mem::take;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use parking_lot::{Condvar, Mutex};
+use rusqlite::{Connection, OptionalExtension};
+use tokio::task::spawn_blocking;
+
+use self::database::Database;
+use crate::api::Event;
+use crate::api::activity::{ActivityFilter, ActivityRow};
+use crate::board::Board;
+use crate::home::Home;
+
+/// How long a write waits for others to share its transaction.
+const GATHER: Duration = Duration::from_millis(50);
+/// Rows past this are dropped while the disk does not keep up.
+const QUEUED_ROWS: usize = 50_000;
+/// Front ends are sent only the newest rows of a larger batch.
+const EVENT_ROWS: usize = 500;
+
+pub struct Store(Arc<Shared>);
+
+impl Store {
+    /// Never fails: a damaged file is set aside, and any other trouble is reported on the board.
+    pub fn open(home: &Home, board: &Arc<Board>) -> Self {
+        let shared = Arc::new(Shared {
+            database: Mutex::new(Database::new(home.database(), board.clone())),
+            queue: Mutex::default(),
+            wake: Condvar::new(),
+            board: board.clone(),
+        });
+        let writer = shared.clone();
+        std::thread::spawn(move || writer.keep_writing());
+        Self(shared)
+    }
+
+    /// A value saved with [`Self::put`], such as a server's catalogue.
+    pub fn get(&self, key: &str) -> Option<Vec<u8>> {
+        let mut database = self.0.database.lock();
+        if let Some(queued) = self.0.queue.lock().batch.values.get(key) {
+            return queued.clone();
+        }
+        let select = |connection: &mut Connection| {
+            let mut select = connection.prepare_cached("SELECT value FROM saved WHERE key = ?")?;
+            select.query_row([key], |row| row.get(0)).optional()
+        };
+        database.read(select).ok()?
+    }
+
+    /// Saves or deletes a value, off the caller's path.
+    pub fn put(&self, key: &str, value: Option<Vec<u8>>) {
+        self.enqueue(|batch| drop(batch.values.insert(key.into(), value)));
+    }
+
+    /// Adds a row to the activity record, which gives it its id and shows it to front ends.
+    pub fn record(&self, row: ActivityRow) {
+        self.enqueue(|batch| {
+            if batch.rows.len() < QUEUED_ROWS {
+                batch.rows.push(row);
+            }
+        });
+    }
+
+    pub fn forget_activity_before(&self, time: u64) {
+        self.enqueue(|batch| batch.forget_before = Some(time));
+    }
+
+    /// Newest first, starting below the id `before`.
+    pub async fn activity(
+        &self,
+        filter: ActivityFilter,
+        before: Option<u64>,
+        limit: u32,
+    ) -> Result<Vec<ActivityRow>> {
+        let shared = self.0.clone();
+        spawn_blocking(move || {
+            shared.write();
+            let mut database = shared.database.lock();
+            database.read(|connection| activity::select(connection, &filter, before, limit))
+        })
+        .await?
+    }
+
+    /// Finishes all writes and closes the file, which the next use opens again.
+    pub async fn flush(&self) {
+        let shared = self.0.clone();
+        let finished = spawn_blocking(move || {
+            shared.write();
+            shared.database.lock().close();
+        });
+        let _ = finished.await;
+    }
+
+    fn enqueue(&self, add: impl FnOnce(&mut Batch)) {
+        let mut queue = self.0.queue.lock();
+        add(&mut queue.batch);
+        queue.is_due = true;
+        self.0.wake.notify_one();
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.0.queue.lock().is_closed = true;
+        self.0.wake.notify_one();
+    }
+}
+
+/// `database` is always locked before `queue`, so a value is never in neither.
+struct Shared {
+    database: Mutex<Database>,
+    queue: Mutex<Queue>,
+    wake: Condvar,
+    board: Arc<Board>,
+}
+
+#[derive(Default)]
+struct Queue {
+    batch: Batch,
+    is_due: bool,
+    is_closed: bool,
+}
+
+#[derive(Default)]
+struct Batch {
+    values: HashMap<String, Option<Vec<u8>>>,
+    rows: Vec<ActivityRow>,
+    forget_before: Option<u64>,
+}
+
+impl Shared {
+    fn keep_writing(&self) {
+        loop {
+            let mut queue = self.queue.lock();
+            self.wake.wait_while(&mut queue, |queue| !queue.is_due && !queue.is_closed);
+            if !queue.is_due {
+                return;
+            }
+            drop(queue);
+            std::thread::sleep(GATHER);
+            self.write();
+        }
+    }
+
+    fn write(&self) {
+        let mut database = self.database.lock();
+        let mut queue = self.queue.lock();
+        if !take(&mut queue.is_due) {
+            return;
+        }
+        let mut batch = take(&mut queue.batch);
+        drop(queue);
+
+        if database.write(|connection| batch.save(connection)).is_err() {
+            // Values stay readable, and go with the next batch. Rows would pile up.
+            let queued = &mut self.queue.lock().batch.values;
+            batch.values.extend(take(queued));
+            *queued = batch.values;
+        } else if !batch.rows.is_empty() && self.board.is_followed() {
+            let unshown = batch.rows.len().saturating_sub(EVENT_ROWS);
+            self.board.publish(Event::Activity(batch.rows.split_off(unshown)));
+        }
+    }
+}
+
+impl Batch {
+    fn save(&mut self, connection: &mut Connection) -> rusqlite::Result<()> {
+        let transaction = connection.transaction()?;
+        for (key, value) in &self.values {
+            match value {
+                Some(value) => {
+                    transaction.execute("REPLACE INTO saved VALUES (?, ?)", (key, value))
+                }
+                None => transaction.execute("DELETE FROM saved WHERE key = ?", [key]),
+            }?;
+        }
+        if let Some(time) = self.forget_before {
+            activity::forget_before(&transaction, time)?;
+        }
+        activity::insert(&transaction, &mut self.rows)?;
+        transaction.commit()
+    }
+}
