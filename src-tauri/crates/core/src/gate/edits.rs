@@ -202,7 +202,7 @@ impl Gate {
     }
 
     fn owns(&self, server: &ServerId, rule: Rule, pin: Option<&Pin>) -> bool {
-        policy::owner(&self.manager, &server.scope, rule, pin) == Some(&server.name)
+        rule.owner(pin, policy::exists(&self.manager, &server.scope)) == Some(&server.name)
     }
 
     fn is_shared(&self, server: &ServerId, rule: Rule) -> bool {

@@ -14,6 +14,8 @@ mod record;
 mod refusal;
 mod review;
 mod rules;
+#[cfg(test)]
+mod rules_tests;
 mod waiting;
 
 use std::path::Path;

@@ -106,10 +106,8 @@ impl Policy {
 
     fn is_for(&self, text: &str, server: &ServerId) -> bool {
         let pin = self.pin(&server.scope, text);
-        Rule::parse(text).is_ok_and(|rule| {
-            !rule.names_a_server()
-                || owner(&self.manager, &server.scope, rule, pin) == Some(&server.name)
-        })
+        let exists = exists(&self.manager, &server.scope);
+        Rule::parse(text).is_ok_and(|rule| rule.allows(&server.name, pin, exists))
     }
 
     fn pin(&self, scope: &Scope, rule: &str) -> Option<&Pin> {
@@ -133,16 +131,11 @@ impl Policy {
     }
 }
 
-/// The server in `scope` that an allow rule is about.
-pub(super) fn owner<'a>(
-    manager: &Manager,
-    scope: &Scope,
-    rule: Rule<'a>,
-    pin: Option<&Pin>,
-) -> Option<&'a str> {
-    rule.owner(pin, |name, tool| {
+/// Answers [`Rule::owner`] from the servers in `scope`.
+pub(super) fn exists(manager: &Manager, scope: &Scope) -> impl Fn(&str, Option<&str>) -> bool {
+    |name, tool| {
         server(manager, &ServerId::new(scope, name)).is_some_and(|server| may_have(&server, tool))
-    })
+    }
 }
 
 /// A server that has not been listed yet may have any tool.

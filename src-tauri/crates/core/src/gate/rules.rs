@@ -49,7 +49,7 @@ impl<'a> Rule<'a> {
     }
 
     /// False for a wildcard over many servers, such as `mcp__git*`.
-    pub fn names_a_server(self) -> bool {
+    fn names_a_server(self) -> bool {
         self.readings().next().is_some()
     }
 
@@ -60,6 +60,16 @@ impl<'a> Rule<'a> {
     /// The tool or tool prefix, if the rule can be read as being about `server`.
     pub fn tool_of(self, server: &str) -> Option<&'a str> {
         self.readings().find(|(name, _)| *name == server).map(|(_, tool)| tool)
+    }
+
+    /// Whether, as an allow rule, it is meant for `server`.
+    pub fn allows(
+        self,
+        server: &str,
+        pin: Option<&Pin>,
+        exists: impl Fn(&str, Option<&str>) -> bool,
+    ) -> bool {
+        !self.names_a_server() || self.owner(pin, exists) == Some(server)
     }
 
     /// The one server that it allows. `exists` tells whether a server exists and, given a tool,
