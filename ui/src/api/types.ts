@@ -110,7 +110,8 @@ tool: string, server: string | null, arguments: string,
  */
 answer: Answer | null, 
 /**
- * Fail with `needs-approval` instead of asking in a window.
+ * Fail with `needs-approval` instead of asking in a window, to be sent again with
+ * `answer` and the same `call`. The caller also answers the server's questions.
  */
 asksItself: boolean, 
 /**
@@ -501,7 +502,11 @@ export type PromptView = { name: string, description: string | null, arguments: 
 /**
  * A server's request for input: a form to fill in, or a link to open.
  */
-export type Question = { id: number, server: string, message: string, schema: JsonValue | null, url: string | null, };
+export type Question = { id: number, server: string, 
+/**
+ * The `CallTool` that it belongs to.
+ */
+call: string | null, message: string, schema: JsonValue | null, url: string | null, };
 
 export type QuestionAction = "accept" | "decline" | "cancel";
 
