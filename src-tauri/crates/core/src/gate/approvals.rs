@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::policy::{self, Subject, Verdict};
+use super::policy::{Subject, Verdict};
 use super::questions::ELICIT;
 use super::refusal::Refusal;
 use super::{Call, Gate, preview};
@@ -89,7 +89,8 @@ impl Gate {
             if call.server.account().map(|account| account.id).as_deref() != subject.account_id() {
                 return Err(Refusal::AccountChanged);
             }
-            if policy::server(&self.manager, subject.server).is_none_or(|now| !now.is_offered()) {
+            // The catalogue is dropped when the server gets another target or key.
+            if !call.server.is_offered() || call.server.catalogue().is_none() {
                 return Err(Refusal::Changed);
             }
             if matches!(self.policy().verdict(subject), Verdict::Allow(_) | Verdict::Deny(_)) {

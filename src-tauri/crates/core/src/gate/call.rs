@@ -9,6 +9,7 @@ use super::refusal::Refusal;
 use crate::api::activity;
 use crate::api::permissions::{Answer, Decision};
 use crate::auth::AccountRef;
+use crate::config::entry::Entry;
 use crate::manager::{Lease, Place, Server};
 use crate::upstream::{Failure, Peer, Request};
 use crate::wire::{Object, Outcome};
@@ -118,8 +119,9 @@ impl Gate {
             }
             // Boxed, so that the usual call does not carry the state of these waits.
             _ => {
+                let entry = call.server.entry();
                 let decision = Box::pin(self.seek_consent(&call, subject)).await?;
-                lease = Box::pin(self.renew(&call, subject)).await?;
+                lease = Box::pin(self.renew(&call, subject, &entry)).await?;
                 decision
             }
         };
@@ -186,14 +188,19 @@ impl Gate {
     }
 
     /// A lease on the connection as it is after the wait, if it would run what was approved.
-    async fn renew(&self, call: &Call<'_>, approved: Subject<'_>) -> Result<Lease, Stop> {
+    async fn renew(
+        &self,
+        call: &Call<'_>,
+        approved: Subject<'_>,
+        entry: &Entry,
+    ) -> Result<Lease, Stop> {
         let lease = call.server.lease(call.place).await?;
         if account_id(&lease) != approved.account_id() {
             return Err(Refusal::AccountChanged.into());
         }
         let is_same =
             |now: Subject| now.definition == approved.definition || now.text() == approved.text();
-        if !subject(call, &lease).is_some_and(is_same) {
+        if *call.server.entry() != *entry || !subject(call, &lease).is_some_and(is_same) {
             return Err(Refusal::Changed.into());
         }
         self.screen(call)?;

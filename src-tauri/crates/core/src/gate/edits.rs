@@ -206,7 +206,7 @@ impl Gate {
     }
 
     fn is_shared(&self, server: &ServerId, rule: Rule) -> bool {
-        let exists = |name| policy::server(&self.manager, &ServerId::new(&server.scope, name));
+        let exists = |name| self.manager.get(&ServerId::new(&server.scope, name));
         rule.readings().any(|(name, _)| name != server.name && exists(name).is_some())
     }
 }

@@ -134,17 +134,13 @@ impl Policy {
 /// Answers [`Rule::owner`] from the servers in `scope`.
 pub(super) fn exists(manager: &Manager, scope: &Scope) -> impl Fn(&str, Option<&str>) -> bool {
     |name, tool| {
-        server(manager, &ServerId::new(scope, name)).is_some_and(|server| may_have(&server, tool))
+        manager.get(&ServerId::new(scope, name)).is_some_and(|server| may_have(&server, tool))
     }
 }
 
 /// A server that has not been listed yet may have any tool.
 pub(super) fn may_have(server: &Server, tool: Option<&str>) -> bool {
     tool.zip(server.catalogue()).is_none_or(|(tool, known)| known.tools.contains_key(tool))
-}
-
-pub(super) fn server(manager: &Manager, id: &ServerId) -> Option<Arc<Server>> {
-    manager.find(&id.to_string(), None).ok().filter(|server| server.id == *id)
 }
 
 /// Looks at a tool as its server last listed it, if it did.

@@ -13,10 +13,12 @@ use super::rules::{self, Rule};
 use super::{Gate, edits};
 use crate::api::permissions::{Decision, Review, ToolChange};
 use crate::config::id::{ServerId, digest};
-use crate::config::settings::Pin;
+use crate::config::settings::{Pin, Settings};
 
 /// Past this the diff is coarser, but still right.
 const DIFF_TIME: Duration = Duration::from_millis(20);
+/// Stands in a pin for an account's id, and equals none.
+const FORMER_KEY: &str = "the former key";
 
 impl Gate {
     /// Keeps allowing a server's changed tools as they are now, or goes back to asking.
@@ -40,6 +42,14 @@ impl Gate {
             Ok(())
         })
         .await
+    }
+
+    /// For a server with a new key, which may be another account's.
+    pub fn doubt_account(&self, settings: &mut Settings, server: &ServerId) {
+        let pins = settings.rules_mut(&server.scope).pins.values_mut();
+        for pin in pins.filter(|pin| pin.server == server.name && pin.definition.is_some()) {
+            pin.account.get_or_insert_with(|| FORMER_KEY.into());
+        }
     }
 
     pub(super) fn reviews(&self, policy: &Policy) -> Vec<Review> {
@@ -82,7 +92,7 @@ impl Gate {
         for (scope, rules) in rules::scopes(&policy.settings) {
             for (text, pin) in rules.pins.iter().filter(|(_, pin)| pin.definition.is_some()) {
                 let tool = Rule::parse(text).ok().and_then(|rule| rule.tool_of(&pin.server));
-                let server = policy::server(&self.manager, &ServerId::new(&scope, &pin.server));
+                let server = self.manager.get(&ServerId::new(&scope, &pin.server));
                 let Some((server, tool)) = server.zip(tool) else { continue };
                 policy::with_subject(&server, tool, |subject| {
                     if let Verdict::Changed(pin) = policy.verdict(subject) {
@@ -94,7 +104,9 @@ impl Gate {
     }
 
     fn account_label(&self, id: Option<&str>) -> String {
-        let Some(id) = id else { return "no account".into() };
+        let Some(id) = id.filter(|id| *id != FORMER_KEY) else {
+            return id.unwrap_or("no account").into();
+        };
         self.services.board.read(|snapshot| {
             let account = snapshot.accounts.iter().find(|account| account.id == id);
             account.map_or("an account that was signed out".into(), |known| known.label.clone())

@@ -89,3 +89,44 @@ fn word(outcome: Outcome) -> &'static str {
         Outcome::Cancelled => "cancelled",
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::database::Database;
+    use super::*;
+
+    fn row(at: u64) -> ActivityRow {
+        ActivityRow {
+            id: 0,
+            at,
+            client: "editor".into(),
+            server: "a".into(),
+            tool: "mcp__a__x".into(),
+            account: None,
+            decision: "Allowed once".into(),
+            outcome: Outcome::Ok,
+            milliseconds: 1.0,
+        }
+    }
+
+    #[test]
+    fn the_oldest_rows_go_by_count_and_by_age() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut database = Database::new(folder.path().join("state.db"), Default::default());
+        let times = |connection: &Connection| -> Result<Vec<u64>> {
+            let rows = select(connection, &ActivityFilter::default(), None, 10)?;
+            Ok(rows.iter().map(|row| row.at).collect())
+        };
+        let checked = database.read(|connection| {
+            insert(connection, &mut [row(1), row(2), row(3)])?;
+            // As if all but one of the rows that fit had been added since.
+            connection.execute("UPDATE sqlite_sequence SET seq = ?", [KEPT_ROWS])?;
+            insert(connection, &mut [row(4)])?;
+            assert_eq!(times(connection)?, [4, 3, 2]);
+            forget_before(connection, 3)?;
+            assert_eq!(times(connection)?, [4, 3]);
+            Ok(())
+        });
+        checked.unwrap();
+    }
+}
