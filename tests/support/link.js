@@ -85,6 +85,15 @@ export class Link {
     return this.until(check, `${key} to be ${status}`);
   }
 
+  /** Stops reading, as a frozen program would. */
+  pause() {
+    this.#socket.pause();
+  }
+
+  resume() {
+    this.#socket.resume();
+  }
+
   closed() {
     return within(this.#closed.promise, 'the host to close the link');
   }

@@ -23,3 +23,10 @@ pub mod upstream;
 pub mod wire;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Property tests try the same cases on every run. `PROPTEST_CASES` makes one a fuzzer.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

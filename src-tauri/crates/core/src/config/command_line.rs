@@ -37,7 +37,11 @@ const HARMLESS_FLAGS: [&str; 5] = ["-y", "--yes", "-q", "-u", "-m"];
 /// Splits as a POSIX shell would, except that the backslashes of a Windows path stay.
 pub fn split(line: &str) -> Result<Vec<String>> {
     let is_windows = line.contains(":\\") || line.contains(".\\");
-    let line = if is_windows { line.replace('\\', "\\\\") } else { line.replace("\\\r\n", " ") };
+    let line = if is_windows {
+        line.replace('\\', "\\\\")
+    } else {
+        line.replace("\\\r\n", " ").replace("\\\n", " ")
+    };
     shlex::split(&line).context("The command line has a quote that is never closed")
 }
 

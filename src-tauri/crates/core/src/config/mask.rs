@@ -63,13 +63,7 @@ pub fn looks_secret(word: &str) -> bool {
 
 /// The entry's URL or command line, with anything that looks secret masked.
 pub fn target(entry: &Entry) -> String {
-    let words = entry.target_words();
-    let mut secrets = secrets_in_words(&words);
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    let hide = |word: &str| {
-        secrets.iter().fold(word.to_owned(), |word, secret| word.replace(secret, MASK))
-    };
-    command_line::join(words.into_iter().map(hide))
+    command_line::join(replace_secrets(&entry.target_words(), |_| MASK.into()))
 }
 
 /// Whatever should be kept out of logs and messages, of an entry that has been expanded.
@@ -83,24 +77,43 @@ pub fn secrets_in(entry: &Entry) -> Vec<String> {
     values.chain(oauth).chain(secrets_in_words(&entry.target_words())).map(String::from).collect()
 }
 
+/// A command line or URL, with each part that looks secret replaced.
+pub fn replace_secrets(words: &[&str], mut replacement: impl FnMut(&str) -> String) -> Vec<String> {
+    let replace = |(word, secrets): (&&str, Vec<&str>)| {
+        let (mut replaced, mut done) = (String::new(), 0);
+        for secret in secrets {
+            // By position, since a password such as `postgres` may stand elsewhere in the word too.
+            let start = secret.as_ptr().addr() - word.as_ptr().addr();
+            replaced += &word[done..start];
+            replaced += &replacement(secret);
+            done = start + secret.len();
+        }
+        replaced + &word[done..]
+    };
+    words.iter().zip(secrets_by_word(words)).map(replace).collect()
+}
+
 /// The parts of a command line or URL that look secret.
 pub fn secrets_in_words<'a>(words: &[&'a str]) -> Vec<&'a str> {
-    let mut found = Vec::new();
+    secrets_by_word(words).flatten().collect()
+}
+
+fn secrets_by_word<'a>(words: &[&'a str]) -> impl Iterator<Item = Vec<&'a str>> {
     let mut flag = "";
-    for &word in words {
+    words.iter().map(move |&word| {
         let pair = word
             .split_once(['=', ':'])
             .filter(|(name, rest)| !name.contains('/') && !rest.starts_with("//"));
-        match pair {
+        let secrets = match pair {
             Some((name, value)) if !names_a_secret(flag) => {
-                found.extend(secrets_in_value(name, value.trim_start()))
+                secrets_in_value(name, value.trim_start())
             }
-            _ if word.starts_with('-') => {}
-            _ => found.extend(secrets_in_value(flag, word)),
-        }
+            _ if word.starts_with('-') => Vec::new(),
+            _ => secrets_in_value(flag, word),
+        };
         flag = if word.starts_with('-') && pair.is_none() { word } else { "" };
-    }
-    found
+        secrets
+    })
 }
 
 fn secrets_in_value<'a>(name: &str, value: &'a str) -> Vec<&'a str> {

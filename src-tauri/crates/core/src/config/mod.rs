@@ -14,3 +14,6 @@ pub mod servers_file;
 pub mod settings;
 pub mod variables;
 pub mod watch;
+
+#[cfg(test)]
+mod tests;

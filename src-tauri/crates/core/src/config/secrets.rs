@@ -31,13 +31,19 @@ pub fn extract(draft: ServerDraft, scope: &Scope) -> (Entry, Values) {
             taker.take_value(name, value);
         }
     }
-    let found: Vec<String> =
-        mask::secrets_in_words(&entry.target_words()).into_iter().map(String::from).collect();
-    for secret in found.iter().filter(|secret| !secret.contains("${")) {
-        let reference = taker.store(&format!("{server}_KEY"), secret);
-        for word in entry.args.iter_mut().chain([&mut entry.url]) {
-            *word = word.replace(secret, &reference);
+    let mut words = mask::replace_secrets(&entry.target_words(), |secret| {
+        // A variable's braces may lie outside this part of the word.
+        if secret.contains(['$', '}'])
+            && entry.target_words().iter().any(|word| word.contains("${"))
+        {
+            return secret.into();
         }
+        taker.store(&format!("{server}_KEY"), secret)
+    });
+    if entry.transport.is_remote() {
+        entry.url = words.remove(0);
+    } else {
+        (entry.command, entry.args) = (words.remove(0), words);
     }
 
     if *scope != Scope::User {
@@ -93,19 +99,18 @@ impl Taker {
             return;
         }
         let (scheme, rest) = mask::split_scheme(value);
-        let pieces = variables::pieces(rest);
         let mut kept = scheme.to_owned();
-        if pieces.iter().all(|piece| matches!(piece, Piece::Text(_))) {
-            kept += &self.store(name, rest);
-        } else {
-            for piece in pieces {
-                kept += &match piece {
-                    Piece::Text(text) if mask::is_glue(text) => text.into(),
-                    Piece::Text(text) => self.store(name, text),
-                    Piece::Variable { source, .. } => source.into(),
-                    Piece::Secret(name) => variables::secret_reference(name),
-                };
-            }
+        for piece in variables::pieces(rest) {
+            kept += &match piece {
+                Piece::Text(text)
+                    if mask::is_glue(text) && !text.contains(['$', '{']) && text != rest =>
+                {
+                    text.into()
+                }
+                Piece::Text(text) => self.store(name, text),
+                Piece::Variable { source, .. } => source.into(),
+                Piece::Secret(name) => variables::secret_reference(name),
+            };
         }
         *value = kept;
     }

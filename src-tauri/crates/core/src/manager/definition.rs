@@ -90,7 +90,7 @@ impl Definition {
             *text = variables::expand(text, &lookup).map_err(unset)?;
         }
         // `${TOKEN:-}` means "no header unless there is a token".
-        entry.headers.retain(|_, value| !mask::is_glue(value));
+        entry.headers.retain(|_, value| !mask::split_scheme(value).1.trim().is_empty());
         if let Some(root) = &self.plugin_root {
             entry.env.extend(PLUGIN_ROOT_VARIABLES.map(|name| (name.into(), text(root))));
         }

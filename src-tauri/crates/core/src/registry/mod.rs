@@ -5,16 +5,18 @@ mod belongings;
 mod edit;
 mod plugin;
 mod project;
+mod removal;
 mod source;
 mod targets;
 mod trust;
+mod write;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use self::edit::Removed;
+use self::removal::Removed;
 use self::source::Source;
 use crate::api::{Caller, Event};
 use crate::auth::Auth;

@@ -47,7 +47,9 @@ impl Reader<'_> {
         let mut may_be_name = true;
         if let [command @ .., last] = words
             && last == "stdio"
-            && command.first().is_some_and(|first| !first.starts_with('-'))
+            && command.first().is_some_and(|first| {
+                !first.starts_with('-') && (command.len() > 1 || looks_like_target(first))
+            })
             && !command.iter().any(|word| word == "--" || Transport::from_word(word).is_some())
             && command.last().is_some_and(|before| !before.starts_with('-'))
         {
@@ -72,7 +74,10 @@ impl Reader<'_> {
                     words.as_slice().iter().any(|word| word == "--") && self.draft.name.is_empty();
             } else if may_be_name
                 && (!looks_like_target(word)
-                    || words.as_slice().first().is_some_and(|next| named_transport(next).is_some()))
+                    || words
+                        .as_slice()
+                        .first()
+                        .is_some_and(|next| next == "--" || named_transport(next).is_some()))
             {
                 (self.draft.name, may_be_name) = (word.clone(), false);
             } else {

@@ -1,0 +1,86 @@
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::entry;
+use crate::api::servers::ServerDraft;
+use crate::config::entry::Entry;
+use crate::config::id::Scope;
+use crate::config::mask;
+use crate::config::secrets::{Values, extract};
+use crate::config::variables::{Reference, expand};
+use crate::seeded;
+
+fn extracted(entry: Entry, scope: &Scope) -> (Entry, Values) {
+    extract(
+        ServerDraft {
+            name: "db".into(),
+            entry,
+            plain: vec!["MODE".into()],
+            ..ServerDraft::default()
+        },
+        scope,
+    )
+}
+
+#[test]
+fn only_plainly_harmless_values_stay_in_the_file() {
+    let env = json!({
+        "PORT": "5432", "DEBUG": "True", "DATA": "/var/db", "FROM": "${HOME}/db", "MODE": "fast",
+        "WORD": "hunter2", "PIN": "4111111111111111", "B64": "/k3Jd9+sLq0=", "URL": "pg://me:pw@${HOST}",
+    });
+    let (kept, values) = extracted(entry(json!({"command": "db", "env": env})), &Scope::User);
+
+    assert_eq!(values.keys().collect::<Vec<_>>(), ["WORD", "PIN", "B64", "URL"]);
+    assert_eq!(kept.env["URL"], "${secret:URL}${HOST}");
+    assert_eq!(kept.env["FROM"], "${HOME}/db");
+}
+
+#[test]
+fn a_projects_file_gets_plain_variables() {
+    let remote = json!({"url": "https://a.example/?key=abc&page=ab", "headers": {"Authorization": "Bearer abc"}});
+    let (kept, values) = extracted(entry(remote), &Scope::Project("/shop".into()));
+
+    assert_eq!(kept.headers["Authorization"], "Bearer ${DB_AUTHORIZATION}");
+    assert_eq!(kept.url, "https://a.example/?key=${DB_KEY}&page=ab");
+    assert_eq!(values["DB_AUTHORIZATION"], "abc");
+}
+
+#[test]
+fn a_target_is_shown_without_its_secrets() {
+    let args = json!([
+        "--api-key",
+        "abc",
+        "--token=def",
+        "--key-file",
+        "id.pem",
+        "postgres://me:pw@db/shop",
+        "-H",
+        "Authorization: Bearer ghi",
+        "ghp_0123456789abcdef",
+        "@scope/pkg@1.2.3",
+    ]);
+    assert_eq!(
+        mask::target(&entry(json!({"command": "run", "args": args}))),
+        r#"run --api-key ••• --token=••• --key-file id.pem postgres://me:•••@db/shop -H "Authorization: Bearer •••" ••• @scope/pkg@1.2.3"#
+    );
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn taking_secrets_out_changes_nothing_that_the_server_gets(
+        texts in prop::collection::vec(r"(Bearer |--token|key=|a://u:|@|\$\{HOME\}|\$\$\{|[$/{}?&]|KEY|e|\PC){0,6}", 4),
+    ) {
+        let typed = entry(json!({"command": "db", "args": texts[..2], "env": {"A-1": texts[2], "a_1": texts[3]}}));
+        let (kept, values) = extracted(typed.clone(), &Scope::User);
+        let resolve = |mut entry: Entry| -> Vec<_> {
+            let lookup = |reference: &Reference| match reference {
+                Reference::Variable(name) => Some(format!("<{name}>")),
+                Reference::Secret(name) => values.get(name).cloned(),
+            };
+            entry.texts_mut().map(|text| expand(text, &lookup)).collect()
+        };
+        prop_assert_eq!(resolve(kept), resolve(typed));
+    }
+}

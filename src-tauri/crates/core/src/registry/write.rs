@@ -1,0 +1,157 @@
+//! Writing checked entries, and their secrets, in an order that survives failing halfway.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::source::{Source, read_text};
+use super::{Registry, trust};
+use crate::config::entry::Entry;
+use crate::config::id::{Scope, ServerId};
+use crate::config::secrets::{self, Values};
+use crate::config::servers_file::Editor;
+use crate::files;
+
+/// A checked draft, ready to be written.
+pub struct Change {
+    pub id: ServerId,
+    /// Its name until now, if it is being renamed.
+    pub former: Option<ServerId>,
+    pub entry: Entry,
+    pub secrets: Values,
+    /// A project's entry that the person typed needs no review, but editing one is no review.
+    pub trusted: bool,
+}
+
+impl Registry {
+    pub(super) async fn write(&self, changes: Vec<Change>) -> Result<()> {
+        let mut by_scope: BTreeMap<&Scope, Vec<&Change>> = BTreeMap::new();
+        changes
+            .iter()
+            .for_each(|change| by_scope.entry(&change.id.scope).or_default().push(change));
+        for scope in by_scope.keys() {
+            let file = self.file(scope)?;
+            read_text(&file, &files::read(&file)?.unwrap_or_default())?;
+            files::ensure_writable(&file).with_context(|| by_hand(&changes))?;
+        }
+        // A new key for a known server may be another account's.
+        let rekeyed = changes.iter().filter(|change| !change.secrets.is_empty());
+        let rekeyed = rekeyed.map(|change| change.former.as_ref().unwrap_or(&change.id));
+        let rekeyed: Vec<_> = rekeyed.filter(|id| self.manager.get(id).is_some()).collect();
+        for id in &rekeyed {
+            self.services.settings.update(|settings| {
+                self.gate.doubt_account(settings, id);
+                Ok(())
+            })?;
+        }
+        // Secrets go first, so that no entry is ever written that refers to nothing.
+        let owner = |change: &Change| change.former.as_ref().unwrap_or(&change.id).to_string();
+        let typed = changes.iter().flat_map(|change| {
+            change.secrets.iter().map(move |(name, value)| {
+                (owner(change), name.clone(), Some(value.as_str().into()))
+            })
+        });
+        self.set_secrets(typed.collect()).await?;
+
+        let written = self.write_entries(&by_scope).await;
+        self.sync().await;
+        for server in rekeyed.iter().filter_map(|id| self.manager.get(id)) {
+            server.follow_secrets();
+        }
+        written?;
+        self.set_secrets(changes.iter().flat_map(|change| self.unused_secrets(change)).collect())
+            .await
+    }
+
+    async fn write_entries(&self, by_scope: &BTreeMap<&Scope, Vec<&Change>>) -> Result<()> {
+        for (scope, changes) in by_scope {
+            self.edit_file(scope, |editor| {
+                changes.iter().try_for_each(|change| change.apply(editor))
+            })?;
+            for change in changes {
+                if let Some(former) = &change.former {
+                    self.move_belongings(former, &change.id).await?;
+                    self.move_target(former, Some(&change.id.name));
+                }
+            }
+            if **scope != Scope::User {
+                self.services.settings.update(|settings| {
+                    let folder = settings.folder_mut(scope).context("not a project")?;
+                    for Change { id, entry, trusted, .. } in changes {
+                        folder
+                            .trusted
+                            .extend(trusted.then(|| (id.name.clone(), trust::fingerprint(entry))));
+                        folder.enabled.insert(id.name.clone(), !entry.disabled);
+                    }
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    fn unused_secrets(&self, change: &Change) -> Vec<SecretChange> {
+        let (owner, used) =
+            (change.id.to_string(), secrets::usable_names(&change.entry, &change.id.scope));
+        let unused = self.auth.secret_names(&owner).into_iter().filter(|name| !used.contains(name));
+        unused.map(|name| (owner.clone(), name, None)).collect()
+    }
+
+    /// An edit with no secrets in it works even while the keychain is locked.
+    async fn set_secrets(&self, changes: Vec<SecretChange>) -> Result<()> {
+        if changes.is_empty() { Ok(()) } else { self.auth.set_secrets(changes).await }
+    }
+
+    /// Returns the file's text before and after.
+    pub(super) fn edit_file(
+        &self,
+        scope: &Scope,
+        mut change: impl FnMut(&mut Editor) -> Result<()>,
+    ) -> Result<(String, String)> {
+        let file = self.file(scope)?;
+        let mut before = String::new();
+        let after = files::edit(&file, |text| {
+            text.unwrap_or_default().clone_into(&mut before);
+            let mut editor =
+                Editor::open(&before).with_context(|| format!("Cannot read {}", file.display()))?;
+            change(&mut editor)?;
+            Ok(editor.text())
+        })?;
+        Ok((before, after))
+    }
+
+    pub(super) fn file(&self, scope: &Scope) -> Result<PathBuf> {
+        match scope {
+            Scope::User => Ok(self.services.home.servers_file()),
+            Scope::Project(root) => Ok(Source::project(root).file),
+            Scope::Plugin(name) => bail!(
+                "This server comes with the plugin {name}. Switch it off, or remove the plugin"
+            ),
+        }
+    }
+}
+
+type SecretChange = (String, String, Option<secrecy::SecretString>);
+
+impl Change {
+    fn apply(&self, editor: &mut Editor) -> Result<()> {
+        if let Some(former) = &self.former {
+            editor.rename(&former.name, &self.id.name)?;
+        }
+        // Whether a project's server is on is the person's own choice, kept in their settings.
+        let disabled = self.entry.disabled && self.id.scope == Scope::User;
+        editor.set(&self.id.name, &Entry { disabled, ..self.entry.clone() })
+    }
+}
+
+fn by_hand(changes: &[Change]) -> String {
+    let entries = changes.iter().map(|change| {
+        format!("{}: {}", Value::from(change.id.name.as_str()), change.entry.to_sparse_value())
+    });
+    format!(
+        "Nothing was changed. To add it by hand, put this under \"mcpServers\": {}\nCause",
+        entries.collect::<Vec<_>>().join(", ")
+    )
+}

@@ -1,0 +1,91 @@
+// An entry's secrets, rules and client selections follow it.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { mockServer, sandbox } from '../support/index.js';
+
+const FILE = '.keyrack/mcp.json';
+const tools = { key: (_, { headers }) => headers.authorization, wipe: () => '' };
+
+/** A server `a` with a secret, an allow rule, a deny rule and a client that sees only it. */
+async function furnished(t) {
+  const mock = await mockServer(t, { tools });
+  const box = await sandbox(t);
+  const link = await box.serve();
+  const entry = { ...mock.http, headers: { Authorization: 'Bearer hush' } };
+  await link.send('AddServer', { draft: { name: 'a', entry }, replace: false });
+  await link.status('a');
+  await link.send('SetRule', { rule: 'mcp__a__*', decision: 'allow' });
+  await link.send('SetRule', { rule: 'mcp__a__wipe', decision: 'deny' });
+  await link.send('AddClient', { name: 'editor', settings: { servers: ['a'] } });
+  return { box, link, mock };
+}
+
+async function assertFurnished(box, link, name) {
+  await link.status(name);
+  const { permissions, clients } = box.readJson('.keyrack/settings.json');
+  assert.deepEqual(
+    [permissions.allow, permissions.deny, clients.editor.servers],
+    [[`mcp__${name}__*`], [`mcp__${name}__wipe`], [name]],
+  );
+  const result = await link.call(`mcp__${name}__key`, {}, { answer: null });
+  assert.equal(result.content[0].text, 'Bearer hush');
+}
+
+test('removing takes them all, and undo brings them back with the comments', async (t) => {
+  const { box, link } = await furnished(t);
+  const commented = box.read(FILE).replace('"headers"', '/* From the admin. */ "headers"');
+  box.write(FILE, commented);
+
+  await link.send('RemoveServer', { server: 'a' });
+  assert.doesNotMatch(box.read('.keyrack/settings.json'), /mcp__a__|"a"/);
+  assert.doesNotMatch(box.read('.keyrack/provider_auth.json'), /AUTHORIZATION/);
+
+  await link.send('RestoreServer', { server: 'a' });
+  assert.equal(box.read(FILE), commented);
+  await assertFurnished(box, link, 'a');
+});
+
+test('a rename takes them along: in the form, by hand, and while no host runs', async (t) => {
+  const { box, link } = await furnished(t);
+  const { entry } = await link.send('ShowServer', { server: 'a' });
+
+  await link.send('EditServer', { server: 'a', draft: { name: 'b', entry } });
+  await assertFurnished(box, link, 'b');
+
+  box.write(FILE, box.read(FILE).replace('"b":', '"c":'));
+  await assertFurnished(box, link, 'c');
+
+  await box.host.stop();
+  box.write(FILE, box.read(FILE).replace('"c":', '"d":'));
+  await assertFurnished(box, await box.serve(), 'd');
+});
+
+test('an entry that vanishes from the file keeps them', async (t) => {
+  const { box, link } = await furnished(t);
+  const whole = box.read(FILE);
+
+  box.writeServers({});
+  await link.until(({ servers }) => servers.length === 0);
+  box.write(FILE, whole);
+
+  await assertFurnished(box, link, 'a');
+});
+
+test('pointing an entry at another origin drops its allow rules, and only those', async (t) => {
+  const { box, link, mock } = await furnished(t);
+  const other = await mockServer(t, { tools });
+
+  box.write(FILE, box.read(FILE).replace(mock.http.url, `${mock.http.url}?page=2`));
+  await link.until(() => link.server('a').target.endsWith('page=2'));
+  await assertFurnished(box, link, 'a');
+
+  await box.host.stop();
+  box.writeServers({ a: other.http });
+  const rules = await (await box.serve()).send('ListRules');
+  assert.deepEqual(
+    rules.map(({ rule }) => rule),
+    ['mcp__a__wipe'],
+  );
+});
