@@ -7,11 +7,13 @@ commands! {
     /// Starts a sign-in, or joins the one under way. The front end opens the reply's `url`.
     /// Replies with nothing when `if-needed` finds that no sign-in is needed.
     SignIn { server: String, mode: SignInMode } -> Option<SignInView>;
+    /// Replies once the sign-in no longer waits for the browser. Fails if it is cancelled.
+    AwaitSignIn { server: String } -> SignInView;
     /// Finishes a sign-in from the address that the browser was sent to.
     PasteRedirect { server: String, url: String } -> ();
-    /// Accepts that a renewal came back as somebody else.
+    /// Accepts that a renewal came back as somebody else. Only this server switches to them.
     ConfirmIdentity { server: String } -> ();
-    /// Accepts, for this server, the issuer that its provider's metadata names.
+    /// Accepts, for this server, the issuer that its provider's metadata names. `SignIn` follows.
     PinIssuer { server: String } -> ();
     /// Ends a sign-in and puts the former account back, or dismisses a finished one.
     CancelSignIn { server: String } -> ();

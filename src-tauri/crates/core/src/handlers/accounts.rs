@@ -1,2 +1,152 @@
-// Once every command has its handler, this becomes `pub(super) use crate::api::accounts::route;`.
-pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}
+//! Signing in, and saved accounts.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+pub(super) use crate::api::accounts::route;
+use crate::api::accounts::{
+    AccountView, AwaitSignIn, CancelSignIn, ConfirmIdentity, ListAccounts, LogOut, PasteRedirect,
+    PinIssuer, ReadSignInTrace, RenameAccount, SignIn, SignInMode, SignInStage, SignInView,
+    SignOut, TraceStep, UseAccount,
+};
+use crate::api::servers::Status;
+use crate::api::{Caller, Handles};
+use crate::auth::Auth;
+use crate::host::Core;
+
+impl Handles<SignIn> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: SignIn,
+    ) -> Result<Option<SignInView>> {
+        let SignIn { server, mode } = command;
+        let server = self.server(caller, &server)?;
+        let id = server.id.clone();
+        let signs_in = Auth::check_signs_in(&id, &server.entry());
+        if mode == SignInMode::IfNeeded
+            && (signs_in.is_err() || server.settled().await.status != Status::NeedsSignIn)
+        {
+            return Ok(None);
+        }
+        signs_in?;
+        ensure!(
+            server.is_offered(),
+            "{} is not running. Switch it on, or trust its project, then sign in",
+            id.name
+        );
+        let entry = server.expanded(&self.place(caller)).await?;
+        let (manager, started) = (self.manager.clone(), id.clone());
+        let settled = async move {
+            manager.follow_accounts();
+            server.settled().await;
+        };
+        self.change_accounts(
+            |auth| async move { auth.sign_in(&started, entry, mode, settled).await },
+        )
+        .await?;
+        self.auth.sign_ins.wait(&id, |stage| *stage != SignInStage::Preparing).await.map(Some)
+    }
+}
+
+impl Handles<AwaitSignIn> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: AwaitSignIn) -> Result<SignInView> {
+        let id = self.server(caller, &command.server)?.id.clone();
+        let is_over = |stage: &_| !matches!(stage, SignInStage::Preparing | SignInStage::Waiting);
+        let view = self.auth.sign_ins.wait(&id, is_over).await;
+        self.manager.follow_accounts();
+        view
+    }
+}
+
+impl Handles<PasteRedirect> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: PasteRedirect) -> Result<()> {
+        let id = self.server(caller, &command.server)?.id.clone();
+        self.change_accounts(|auth| async move { auth.sign_ins.paste(&id, &command.url).await })
+            .await
+    }
+}
+
+impl Handles<ConfirmIdentity> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: ConfirmIdentity) -> Result<()> {
+        let id = self.server(caller, &command.server)?.id.clone();
+        self.change_accounts(|auth| async move { auth.sign_ins.confirm_identity(&id).await }).await
+    }
+}
+
+impl Handles<PinIssuer> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: PinIssuer) -> Result<()> {
+        self.auth.sign_ins.pin_issuer(&self.server(caller, &command.server)?.id).await
+    }
+}
+
+impl Handles<CancelSignIn> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: CancelSignIn) -> Result<()> {
+        let id = self.server(caller, &command.server)?.id.clone();
+        self.change_accounts(|auth| async move { auth.cancel_sign_in(&id).await }).await
+    }
+}
+
+impl Handles<LogOut> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: LogOut) -> Result<()> {
+        let server = self.server(caller, &command.server)?;
+        Auth::check_signs_in(&server.id, &server.entry())?;
+        self.change_accounts(|auth| async move { auth.log_out(&server.id).await }).await
+    }
+}
+
+impl Handles<ReadSignInTrace> for Core {
+    async fn handle(
+        self: &Arc<Self>,
+        caller: &Caller,
+        command: ReadSignInTrace,
+    ) -> Result<Vec<TraceStep>> {
+        Ok(self.auth.sign_ins.trace(&self.server(caller, &command.server)?.id))
+    }
+}
+
+impl Handles<ListAccounts> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, _: ListAccounts) -> Result<Vec<AccountView>> {
+        Ok(self.auth.accounts())
+    }
+}
+
+impl Handles<UseAccount> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: UseAccount) -> Result<()> {
+        let server = self.server(caller, &command.server)?;
+        Auth::check_signs_in(&server.id, &server.entry())?;
+        let entry = server.expanded(&self.place(caller)).await?;
+        self.change_accounts(|auth| async move {
+            auth.use_account(&server.id, &entry, &command.account).await
+        })
+        .await
+    }
+}
+
+impl Handles<RenameAccount> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, command: RenameAccount) -> Result<()> {
+        let RenameAccount { account, label } = command;
+        self.change_accounts(|auth| async move { auth.rename_account(&account, &label).await })
+            .await
+    }
+}
+
+impl Handles<SignOut> for Core {
+    async fn handle(self: &Arc<Self>, _: &Caller, command: SignOut) -> Result<()> {
+        self.change_accounts(|auth| async move { auth.sign_out(&command.account).await }).await
+    }
+}
+
+impl Core {
+    /// The change finishes even if its front end goes away, and the servers have followed it by
+    /// the time of the reply.
+    async fn change_accounts<F>(&self, change: impl FnOnce(Arc<Auth>) -> F) -> Result<()>
+    where
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        let outcome = tokio::spawn(change(self.auth.clone())).await?;
+        self.manager.follow_accounts();
+        outcome
+    }
+}

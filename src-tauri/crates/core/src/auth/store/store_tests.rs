@@ -1,0 +1,1 @@
+//! The store with a fake keychain.
