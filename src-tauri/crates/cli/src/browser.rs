@@ -4,6 +4,9 @@ use std::path::Path;
 use std::process::Stdio;
 
 use anyhow::{Context, Result};
+use keyrack_core::config::command_line;
+
+use crate::output;
 
 #[cfg(target_os = "macos")]
 const OPENER: &[&str] = &["open"];
@@ -14,7 +17,7 @@ const OPENER: &[&str] = &["xdg-open"];
 
 /// Uses `$BROWSER` if it is set, and the system's opener otherwise.
 pub fn open(url: &str) -> Result<()> {
-    let words = command_line(&std::env::var("BROWSER").unwrap_or_default(), url);
+    let words = words_for(&std::env::var("BROWSER").unwrap_or_default(), url);
     #[expect(clippy::disallowed_methods, reason = "a browser needs this terminal's variables")]
     let mut command = tokio::process::Command::new(&words[0]);
     command.args(&words[1..]).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
@@ -25,12 +28,18 @@ pub fn open(url: &str) -> Result<()> {
     Ok(())
 }
 
+pub fn open_or_warn(url: &str) {
+    if let Err(error) = open(url) {
+        output::warning(&format!("{error:#}. Open the link yourself."));
+    }
+}
+
 /// `browser` is a program's path, or a command line in which `%s` may stand for the link.
-fn command_line(browser: &str, url: &str) -> Vec<String> {
+fn words_for(browser: &str, url: &str) -> Vec<String> {
     let mut words = if Path::new(browser).is_file() {
         vec![browser.into()]
     } else {
-        shlex::split(browser).unwrap_or_default()
+        command_line::split(browser).unwrap_or_default()
     };
     if words.is_empty() {
         words.extend(OPENER.iter().map(ToString::to_string));
@@ -48,8 +57,8 @@ mod tests {
     #[test]
     fn the_link_stays_one_argument() {
         let url = "https://example.com/?a=1&b=$(x) y";
-        assert_eq!(command_line("firefox -P 'my work'", url), ["firefox", "-P", "my work", url]);
-        assert_eq!(command_line("firefox %s --new-tab", url), ["firefox", url, "--new-tab"]);
-        assert_eq!(command_line(" ", url), [OPENER, &[url]].concat());
+        assert_eq!(words_for("firefox -P 'my work'", url), ["firefox", "-P", "my work", url]);
+        assert_eq!(words_for("firefox %s --new-tab", url), ["firefox", url, "--new-tab"]);
+        assert_eq!(words_for(" ", url), [OPENER, &[url]].concat());
     }
 }

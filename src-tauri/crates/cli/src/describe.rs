@@ -2,12 +2,18 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use keyrack_core::api::accounts::{SignInMode, SignInView};
-use keyrack_core::api::permissions::Decision;
+use keyrack_core::api::accounts::{SignInMode, SignInStage, SignInView};
+use keyrack_core::api::calls::{Question, ToolView};
+use keyrack_core::api::permissions::{Decision, ToolChange};
 use keyrack_core::api::servers::{LogLine, LogSource, ScopeKind, ServerDetail, ServerView, Status};
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span, Text};
 use serde::Serialize;
+
+use crate::output;
+
+/// The most characters of a description or target that a row shows.
+const SUMMARY: usize = 72;
 
 /// Amber is for what waits on the person, and red for failure.
 pub fn status(status: Status) -> Span<'static> {
@@ -42,9 +48,6 @@ pub fn origin(server: &ServerView) -> Option<String> {
 pub fn detail(detail: &ServerDetail) -> Text<'static> {
     let ServerDetail { server, entry, about, .. } = detail;
     let optional = |value: Option<String>| Text::from(value.unwrap_or_default());
-    let names = |names: Vec<&String>| {
-        Text::from(names.into_iter().map(String::as_str).collect::<Vec<_>>().join(", "))
-    };
     let offers = [
         count(server.tools, "tool"),
         count(detail.resources.len(), "resource"),
@@ -58,8 +61,8 @@ pub fn detail(detail: &ServerDetail) -> Text<'static> {
         ("Account", optional(server.account.clone())),
         ("Type", word(&server.transport).into()),
         ("Target", server.target.clone().into()),
-        ("Environment", names(entry.env.keys().collect())),
-        ("Headers", names(entry.headers.keys().collect())),
+        ("Environment", list(entry.env.keys()).into()),
+        ("Headers", list(entry.headers.keys()).into()),
         ("From", optional(origin(server))),
         ("File", detail.file.display().to_string().into()),
         ("Server", optional(about.map(|about| format!("{} {}", about.name, about.version)))),
@@ -69,20 +72,75 @@ pub fn detail(detail: &ServerDetail) -> Text<'static> {
     ])
 }
 
-/// What to tell a person before they follow a sign-in link.
-pub fn invitation(name: &str, sign_in: &SignInView) -> String {
-    let mut text = String::new();
-    if let (SignInMode::Reset, Some(former)) = (sign_in.mode, &sign_in.former) {
-        text += &format!("If the provider offers no choice, sign out of {former} there first.\n");
-        if !sign_in.unaffected.is_empty() {
-            text += &format!("Staying on {former}: {}.\n", sign_in.unaffected.join(", "));
-        }
-    }
-    text + &format!("Sign in to {name} at this link:")
+pub fn tools(tools: &[ToolView]) -> Text<'static> {
+    let rows = tools.iter().map(|tool| {
+        let summary = match &tool.withheld {
+            Some(reason) => format!("Not offered to clients: {reason}").yellow(),
+            None => shorten(tool.description.as_deref().unwrap_or_default()).dim(),
+        };
+        vec![tool.name.clone().into(), decision(tool.decision), summary]
+    });
+    output::table(&["TOOL", "RULE", "DESCRIPTION"], rows.collect())
 }
 
-pub fn same_account(account: &str) -> String {
-    format!("That is {account} again. To switch, sign out of it in the browser and try once more.")
+/// Where the sign-in of the server `name` stands, and what the person can do.
+pub fn sign_in(name: &str, sign_in: &SignInView) -> String {
+    match &sign_in.stage {
+        SignInStage::Preparing => format!("Contacting {name}"),
+        SignInStage::Waiting => invitation(name, sign_in),
+        SignInStage::OtherIdentity { expected, got } => {
+            format!("You signed in as {got}, but {name} uses {expected}.")
+        }
+        SignInStage::IssuerMismatch { named, found } => {
+            format!("{name} names the provider {named}, which calls itself {found}.")
+        }
+        SignInStage::NeedsClient { message, redirect_uri } => format!(
+            "{message}\nRedirect URI: {redirect_uri}\nThen install {name} again with --replace and \
+             --client-id, and --client-secret if you were given one."
+        ),
+        SignInStage::Failed { message } => {
+            format!("{message}\n`keyrack mcp trace {name}` shows each step.")
+        }
+        SignInStage::Done { account, .. } => format!("Signed in to {name} as {account}."),
+    }
+}
+
+/// What a person should know of a sign-in that is done.
+pub fn sign_in_warnings(sign_in: &SignInView) -> Vec<String> {
+    let SignInStage::Done { account, same_account, notice } = &sign_in.stage else {
+        return Vec::new();
+    };
+    let no_switch = (*same_account && sign_in.mode == SignInMode::Reset).then(|| {
+        format!("That is {account} again. To switch, sign out of it in the browser and try again.")
+    });
+    no_switch.into_iter().chain(notice.clone()).collect()
+}
+
+/// A link shows whole, so that the person sees where it leads before it opens.
+pub fn question(question: &Question) -> Text<'static> {
+    let mut text = Text::from(question.message.clone());
+    if let Some(url) = &question.url {
+        text.extend([Span::raw(""), url.clone().into()]);
+    }
+    text
+}
+
+pub fn change(change: &ToolChange) -> Text<'static> {
+    let mut text = Text::from(format!("{} has changed since you allowed it", change.tool).yellow());
+    let former = change.former_account.iter();
+    text.extend(former.map(|account| Span::raw(format!("You allowed it as {account}."))));
+    text.extend(diff(&change.diff));
+    text
+}
+
+pub fn diff(diff: &str) -> Text<'static> {
+    let coloured = |line: String| match line.chars().next() {
+        Some('+') => line.green(),
+        Some('-') => line.red(),
+        Some('@') => line.dim(),
+        _ => line.into(),
+    };
+    diff.lines().map(String::from).map(coloured).collect()
 }
 
 pub fn log_line(line: &LogLine) -> Text<'static> {
@@ -116,12 +174,40 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
+    items.map(String::as_str).collect::<Vec<_>>().join(", ")
+}
+
+pub fn shorten(text: &str) -> String {
+    let line = first_line(text);
+    match line.char_indices().nth(SUMMARY) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line.into(),
+    }
+}
+
 pub fn first_line(text: &str) -> &str {
     text.trim_start().lines().next().unwrap_or_default()
 }
 
-/// Milliseconds since the epoch, in local time.
-pub fn time(at: u64, format: &str) -> String {
+/// Milliseconds since the epoch, as a local date and time.
+pub fn moment(at: u64) -> String {
+    time(at, "%Y-%m-%d %H:%M:%S")
+}
+
+fn invitation(name: &str, sign_in: &SignInView) -> String {
+    let mut text = String::new();
+    if let (SignInMode::Reset, Some(former)) = (sign_in.mode, &sign_in.former) {
+        text += &format!("If the provider offers no choice, sign out of {former} there first.\n");
+        if !sign_in.unaffected.is_empty() {
+            text += &format!("Staying on {former}: {}.\n", sign_in.unaffected.join(", "));
+        }
+    }
+    let url = sign_in.url.as_deref().unwrap_or_default();
+    text + &format!("Sign in to {name} at this link:\n\n{url}")
+}
+
+fn time(at: u64, format: &str) -> String {
     let moment = Timestamp::from_millisecond(at as i64).unwrap_or_default();
     moment.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
 }

@@ -3,7 +3,9 @@
 mod browser;
 mod commands;
 mod describe;
+mod form;
 mod output;
+mod panel;
 mod prompt;
 mod session;
 

@@ -100,8 +100,8 @@ pub fn spinner(message: &str) -> ProgressBar {
     spinner
 }
 
-/// Writes text that needs no cleaning, and ends the program if nobody reads it any more.
-pub fn write_result(text: &str) {
+/// Ends the program if nobody reads its output any more.
+fn write_result(text: &str) {
     match io::stdout().write_all(text.as_bytes()) {
         Ok(()) => {}
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),

@@ -19,9 +19,9 @@ pub struct Session {
 
 /// The host's state, kept current by its events.
 pub struct Follower {
-    pub link: Link,
     pub snapshot: Snapshot,
     events: mpsc::Receiver<Event>,
+    pub link: Link,
 }
 
 impl Session {
@@ -41,6 +41,10 @@ impl Session {
         let mut follower = Follower { link, snapshot: Snapshot::default(), events };
         follower.next().await?;
         Ok(follower)
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        Ok(self.follow(Front::Follower).await?.snapshot)
     }
 
     /// Prints `value` under `--json`, and `text` otherwise.

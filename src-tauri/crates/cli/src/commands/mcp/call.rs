@@ -1,5 +1,7 @@
 //! `keyrack mcp call`.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use clap::Args;
 use keyrack_core::api::calls::{CallResult, CallTool, Progress};
@@ -11,6 +13,7 @@ use ratatui::text::Text;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::question;
 use crate::session::{Session, has_code};
 use crate::{Shown, output, prompt, usage};
 
@@ -68,7 +71,7 @@ fn read_arguments(given: String) -> Result<String> {
     }
 }
 
-/// Shows a person the call's progress while it runs.
+/// Shows a person the call's progress while it runs, and asks them the server's questions.
 async fn send(session: &Session, call: CallTool) -> Result<CallResult> {
     if !prompt::possible() {
         return session.send(call).await;
@@ -76,6 +79,7 @@ async fn send(session: &Session, call: CallTool) -> Result<CallResult> {
     let mut host = session.follow(Front::Follower).await?;
     let (tool, id) = (call.tool.clone(), call.call.clone());
     let spinner = output::spinner(&format!("Calling {tool}"));
+    let mut asked = HashSet::new();
     let mut result = std::pin::pin!(session.send(call));
     loop {
         tokio::select! {
@@ -84,6 +88,15 @@ async fn send(session: &Session, call: CallTool) -> Result<CallResult> {
             event = host.next() => match event? {
                 Event::Progress(progress) if Some(&progress.call) == id.as_ref() => {
                     spinner.set_message(output::inert(&progress_text(&tool, progress)));
+                }
+                Event::Questions(questions) => {
+                    for question in questions {
+                        if question.call == id && asked.insert(question.id) {
+                            let answer = spinner.suspend(|| question::ask(&question));
+                            // If the server has stopped waiting, the call's result says so.
+                            let _ = session.send(answer).await;
+                        }
+                    }
                 }
                 _ => {}
             },

@@ -10,12 +10,9 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Text};
 
 use super::manage;
-use crate::describe::{self, first_line, word};
+use crate::describe::{self, first_line, shorten, word};
 use crate::output;
 use crate::session::Session;
-
-/// The most characters of a description that a row shows.
-const SUMMARY: usize = 72;
 
 pub async fn list(session: &Session, wait: bool) -> Result<()> {
     let spinner = wait.then(|| output::spinner("Waiting for servers to start"));
@@ -37,7 +34,7 @@ pub async fn list(session: &Session, wait: bool) -> Result<()> {
     let table = output::table(&headings, servers.iter().map(row).collect());
     session.list(&servers, table, "No MCP servers yet. Add one with `keyrack mcp install`.")?;
 
-    for problem in session.follow(Front::Follower).await?.snapshot.problems {
+    for problem in session.snapshot().await?.problems {
         output::warning(&problem.message);
     }
     let worth_a_warning = |server: &&ServerView| {
@@ -110,14 +107,7 @@ pub async fn tools(session: &Session, server: Option<String>) -> Result<()> {
     }
 
     let tools = session.send(ListTools { server }).await?;
-    let rows = tools.iter().map(|tool| {
-        let summary = match &tool.withheld {
-            Some(reason) => format!("Not offered to clients: {reason}").yellow(),
-            None => shorten(tool.description.as_deref().unwrap_or_default()).dim(),
-        };
-        vec![tool.name.clone().into(), describe::decision(tool.decision), summary]
-    });
-    let table = output::table(&["TOOL", "RULE", "DESCRIPTION"], rows.collect());
+    let table = describe::tools(&tools);
     session.list(&tools, table, "No tools. `keyrack mcp list` shows how the servers are.")
 }
 
@@ -129,12 +119,4 @@ fn print_line(session: &Session, line: &LogLine) -> Result<()> {
         output::result(describe::log_line(line));
     }
     Ok(())
-}
-
-fn shorten(text: &str) -> String {
-    let line = first_line(text);
-    match line.char_indices().nth(SUMMARY) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.into(),
-    }
 }

@@ -3,18 +3,17 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Arg, Args};
 use keyrack_core::api::servers::AddServer;
 use keyrack_core::config::install;
 
-use super::manage;
+use super::{manage, wizard};
 use crate::session::Session;
-use crate::usage;
+use crate::{prompt, usage};
 
 #[derive(Args)]
 #[command(
-    override_usage = "keyrack mcp install [NAME] [stdio|http|sse|ws] [OPTIONS] [--] <TARGET>...",
-    after_help = HELP
+    override_usage = USAGE, after_help = HELP, args = documented_options()
 )]
 pub struct Install {
     #[arg(last = true, hide = true)]
@@ -23,6 +22,40 @@ pub struct Install {
     #[arg(long)]
     no_browser: bool,
 }
+
+const USAGE: &str = "keyrack mcp install [NAME] [stdio|http|sse|ws] [OPTIONS] [--] <TARGET>...";
+
+/// The core's options, for the help and completions: name, value and purpose.
+const OPTIONS: [(&str, &str, &str); 13] = [
+    ("transport", "TYPE", "stdio, http, sse or ws, if the target does not make it plain"),
+    ("env", "K=V", "A variable for the server's process. May be repeated"),
+    ("header", "'K: V'", "A header for a remote server. May be repeated"),
+    ("plain", "NAME", "Keep this variable's or header's value in the file: it is no secret"),
+    ("scope", "SCOPE", "user (the default), or project for this project's .mcp.json"),
+    ("replace", "", "Replace the server of the same name"),
+    ("disabled", "", "Add it switched off"),
+    ("inherit-env", "", "Give the process all of your login shell's variables"),
+    ("cwd", "DIR", "The folder that the server runs in"),
+    ("share", "WITH", "One process for all (the default), or one per project or client"),
+    ("start", "WHEN", "launch (the default), or on-demand"),
+    ("timeout", "SECONDS", "How long a call may go with no reply and no progress"),
+    ("protocol", "REVISION", "Pin a protocol revision, such as 2025-11-25"),
+];
+
+const SHORT_OPTIONS: [(&str, char); 4] =
+    [("transport", 't'), ("env", 'e'), ("header", 'H'), ("scope", 's')];
+
+const OAUTH_OPTIONS: [(&str, &str, &str); 9] = [
+    ("client-id", "ID", "A client that you registered with the provider"),
+    ("client-secret", "SECRET", "That client's secret"),
+    ("oauth-scope", "SCOPE", "A scope to ask for. May be repeated"),
+    ("redirect-host", "HOST", "The redirect URI's host, such as localhost"),
+    ("redirect-port", "PORT", "The redirect URI's port"),
+    ("redirect-path", "PATH", "The redirect URI's path"),
+    ("resource", "URL", "The resource parameter. Empty text leaves it out"),
+    ("oauth-param", "K=V", "A further parameter for the sign-in link. May be repeated"),
+    ("grant", "GRANT", "client_credentials, to sign in with no person and no browser"),
+];
 
 const HELP: &str = "\
 TARGET is a command line or a URL. Put -- before a command line that has options of its own.
@@ -35,9 +68,13 @@ Examples:
 
 impl Install {
     pub async fn run(self, session: &Session) -> Result<()> {
-        let install::Install { draft, replace } =
-            install::from_words(&self.words, &std::env::current_dir()?)
-                .map_err(|error| usage(format!("{error:#}")))?;
+        let install::Install { draft, replace } = if !self.words.is_empty() {
+            install::from_words(&self.words, &std::env::current_dir()?)?
+        } else if prompt::possible() {
+            install::Install { draft: wizard::ask(session).await?, replace: false }
+        } else {
+            return Err(usage(format!("The wizard needs a terminal.\nUsage: {USAGE}")));
+        };
         let added = session.send(AddServer { draft, replace }).await?;
         let verb = if added.replaced { "Updated" } else { "Installed" };
         let done = format!("{verb} MCP server {} in {}", added.server.name, added.file.display());
@@ -64,6 +101,17 @@ pub fn shield_install_words(mut arguments: Vec<OsString>) -> Vec<OsString> {
     };
     arguments.extend(words.extract_if(.., ours));
     [arguments, vec!["--".into()], words, target].concat()
+}
+
+fn documented_options() -> impl Iterator<Item = Arg> {
+    let option = |(name, value, help): (&'static str, &'static str, &'static str)| {
+        let short =
+            SHORT_OPTIONS.into_iter().find_map(|(long, short)| (long == name).then_some(short));
+        let option = Arg::new(name).long(name).short(short).help(help);
+        if value.is_empty() { option.num_args(0) } else { option.value_name(value) }
+    };
+    let oauth = OAUTH_OPTIONS.map(option).map(|option| option.help_heading("Sign-in options"));
+    OPTIONS.map(option).into_iter().chain(oauth)
 }
 
 #[cfg(test)]

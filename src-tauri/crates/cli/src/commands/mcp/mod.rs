@@ -3,8 +3,10 @@
 mod call;
 mod inspect;
 mod install;
-mod manage;
+pub mod manage;
+mod question;
 mod sign_in;
+mod wizard;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};

@@ -8,7 +8,6 @@ use keyrack_core::api::accounts::{
     SignInView,
 };
 use keyrack_core::api::servers::ServerView;
-use keyrack_core::host::Front;
 use ratatui::style::Stylize;
 use tokio::sync::mpsc;
 
@@ -61,94 +60,65 @@ struct Attempt<'a> {
 
 impl Attempt<'_> {
     async fn run(mut self) -> Result<()> {
-        let id = || self.server.id.clone();
-        if !self.begin().await? {
-            return Ok(());
-        }
-        // Following only from here keeps an earlier attempt's outcome out of sight.
-        let mut host = self.session.follow(Front::Follower).await?;
-        let mut last = None;
-        loop {
-            let Some(view) = host.snapshot.sign_ins.iter().find(|view| view.server == id()) else {
-                bail!("The sign-in was ended elsewhere");
+        let mut current = self.begin().await?;
+        while let Some(view) = current {
+            let (server, situation) =
+                (view.server.clone(), describe::sign_in(&self.server.name, &view));
+            current = match &view.stage {
+                SignInStage::Preparing => self.begin().await?,
+                SignInStage::Waiting => {
+                    output::note(format!("{situation}\n\n"));
+                    Some(self.wait_for_browser(view).await?)
+                }
+                SignInStage::OtherIdentity { got, .. } => {
+                    self.agree(&situation, &format!("Use {got} from now on?")).await?;
+                    self.session.send(ConfirmIdentity { server: server.clone() }).await?;
+                    Some(outcome(self.session, server).await?)
+                }
+                SignInStage::IssuerMismatch { found, .. } => {
+                    self.agree(&situation, &format!("Accept {found} for this server?")).await?;
+                    self.session.send(PinIssuer { server }).await?;
+                    self.begin().await?
+                }
+                SignInStage::NeedsClient { .. } | SignInStage::Failed { .. } => bail!(situation),
+                SignInStage::Done { .. } => {
+                    describe::sign_in_warnings(&view).iter().for_each(|it| output::warning(it));
+                    // For a sign-in that is done, this only dismisses it.
+                    return self.session.send(CancelSignIn { server }).await;
+                }
             };
-            let now = Some((view.stage.clone(), view.url.clone()));
-            if last != now {
-                last = now;
-                if self.enter(view).await? {
-                    return self.session.send(CancelSignIn { server: id() }).await;
-                }
-            }
-            // A script's input is read only if it asked for the way without a browser.
-            let takes_paste =
-                view.stage == SignInStage::Waiting && (prompt::possible() || self.no_browser);
-            tokio::select! {
-                event = host.next() => drop(event?),
-                Some(url) = self.read_line(), if takes_paste => self.paste(url).await,
-            }
         }
+        Ok(())
     }
 
-    /// Returns whether there is a sign-in to follow.
-    async fn begin(&self) -> Result<bool> {
+    /// Gives nothing if no sign-in is needed.
+    async fn begin(&self) -> Result<Option<SignInView>> {
         let begun = self.session.send(SignIn { server: self.server.id.clone(), mode: self.mode });
-        Ok(output::waiting(&format!("Contacting {}", self.server.name), begun).await?.is_some())
+        output::waiting(&format!("Contacting {}", self.server.name), begun).await
     }
 
-    /// Does what a new stage calls for. Returns whether the sign-in is done.
-    async fn enter(&mut self, view: &SignInView) -> Result<bool> {
-        let (name, server) = (&self.server.name, view.server.clone());
-        match &view.stage {
-            SignInStage::Preparing => {}
-            SignInStage::Waiting => self.invite(view),
-            SignInStage::OtherIdentity { expected, got } => {
-                let change = format!("You signed in as {got}, but {name} was {expected}.");
-                self.agree(&change, &format!("Use {got} from now on?")).await?;
-                self.session.send(ConfirmIdentity { server }).await?;
-            }
-            SignInStage::IssuerMismatch { named, found } => {
-                let mismatch =
-                    format!("{name} names the provider {named}, which says it is {found}.");
-                self.agree(&mismatch, &format!("Accept {found} for {name}?")).await?;
-                self.session.send(PinIssuer { server }).await?;
-                self.begin().await?;
-            }
-            SignInStage::NeedsClient { message, redirect_uri } => bail!(
-                "{message}\nRedirect URI: {redirect_uri}\nThen install {name} again with \
-                 --replace and --client-id, and --client-secret if you were given one."
-            ),
-            SignInStage::Failed { message } => {
-                bail!("{message}\n`keyrack mcp trace {name}` shows each step.")
-            }
-            SignInStage::Done { account, same_account, notice } => {
-                if *same_account && self.mode == SignInMode::Reset {
-                    output::warning(&describe::same_account(account));
-                }
-                notice.iter().for_each(|notice| output::warning(notice));
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    fn invite(&self, view: &SignInView) {
-        let Some(url) = &view.url else { return };
-        output::note(describe::invitation(&self.server.name, view));
-        output::note(format!("\n{url}\n\n"));
-        if !self.no_browser
-            && let Err(error) = browser::open(url)
-        {
-            output::warning(&format!("{error:#}. Open the link yourself."));
-        }
-        if prompt::possible() || self.no_browser {
+    async fn wait_for_browser(&mut self, view: SignInView) -> Result<SignInView> {
+        view.url.iter().filter(|_| !self.no_browser).for_each(|url| browser::open_or_warn(url));
+        // A script's input is read only if it asked for the way without a browser.
+        let takes_paste = prompt::possible() || self.no_browser;
+        if takes_paste {
             output::note("If the last page does not load, paste its address here.".dim());
         }
         output::note("Waiting for the sign-in. Ctrl-C cancels.".dim());
+
+        let mut outcome = std::pin::pin!(outcome(self.session, view.server));
+        loop {
+            tokio::select! {
+                biased;
+                outcome = &mut outcome => return outcome,
+                Some(url) = self.read_line(), if takes_paste => self.paste(url.trim()).await,
+            }
+        }
     }
 
-    async fn paste(&self, url: String) {
-        let paste = PasteRedirect { server: self.server.id.clone(), url: url.trim().into() };
-        if !paste.url.is_empty()
+    async fn paste(&self, url: &str) {
+        let paste = PasteRedirect { server: self.server.id.clone(), url: url.into() };
+        if !url.is_empty()
             && let Err(error) = self.session.send(paste).await
         {
             output::warning(&error.to_string());
@@ -179,5 +149,18 @@ impl Attempt<'_> {
             typed
         });
         typed.recv().await
+    }
+}
+
+async fn outcome(session: &Session, server: String) -> Result<SignInView> {
+    let mut host = session.follow(keyrack_core::host::Front::Follower).await?;
+    loop {
+        let Some(view) = host.snapshot.sign_ins.iter().find(|view| view.server == server) else {
+            bail!("The sign-in was ended elsewhere");
+        };
+        if !matches!(view.stage, SignInStage::Preparing | SignInStage::Waiting) {
+            return Ok(view.clone());
+        }
+        host.next().await?;
     }
 }

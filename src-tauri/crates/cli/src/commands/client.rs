@@ -1,0 +1,236 @@
+//! `keyrack client`: the AI clients that Keyrack serves, and what each sees.
+
+use anyhow::{Context, Result};
+use clap::{Args, Subcommand, ValueEnum};
+use keyrack_core::api::clients::{
+    AddClient, ClientSettings, ClientView, EditClient, ListClients, NameForm, RemoveClient,
+};
+use keyrack_core::api::import::{EntryState, FindClients};
+use keyrack_core::config::command_line;
+use ratatui::style::Stylize;
+use ratatui::text::Span;
+use serde_json::json;
+
+use super::connect;
+use super::mcp::manage;
+use crate::session::Session;
+use crate::{describe, output};
+
+#[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  keyrack client connect cursor
+  keyrack client add my-agent --http
+  keyrack client edit cursor --only cf --only github")]
+pub enum Command {
+    /// List the clients, and those on this machine that could be connected
+    List,
+    /// Add Keyrack to the config file of a client that it knows
+    Connect(connect::Connect),
+    /// Take Keyrack out of a client's config file, and put its own servers back
+    Disconnect {
+        name: String,
+        /// Show the change without making it
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Add any other client, and print what it needs to connect
+    Add {
+        name: String,
+        /// It connects over HTTP with a token, instead of starting `keyrack bridge`
+        #[arg(long)]
+        http: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Change what a client sees
+    Edit {
+        name: String,
+        /// Start from showing it every server and tool
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Remove a client, revoke its token and end its sessions
+    Remove { name: String },
+}
+
+#[derive(Args)]
+pub struct Options {
+    /// The form of the tools' names
+    #[arg(long)]
+    names: Option<Names>,
+    /// Serve this one server, under its tools' original names
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+    /// Show it only these servers. May be repeated
+    #[arg(long, value_name = "SERVER")]
+    only: Vec<String>,
+    /// Hide a server from it. May be repeated
+    #[arg(long, value_name = "SERVER")]
+    hide: Vec<String>,
+    /// Hide a tool from it, by its full name. May be repeated
+    #[arg(long, value_name = "TOOL")]
+    hide_tool: Vec<String>,
+    /// It asks you before each call, so Keyrack does not. Deny rules still hold
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true")]
+    asks_itself: Option<bool>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Names {
+    #[value(help = "mcp__<server>__<tool>")]
+    Full,
+    #[value(help = "<server>__<tool>, for a client that adds a prefix of its own")]
+    Short,
+}
+
+impl From<Names> for NameForm {
+    fn from(names: Names) -> Self {
+        match names {
+            Names::Full => Self::Full,
+            Names::Short => Self::Short,
+        }
+    }
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::List => list(session).await,
+            Self::Connect(connect) => connect.run(session).await,
+            Self::Disconnect { name, dry_run } => connect::disconnect(session, name, dry_run).await,
+            Self::Add { name, http, options } => add(session, name, http, options).await,
+            Self::Edit { name, all, options } => edit(session, name, all, options).await,
+            Self::Remove { name } => {
+                session.send(RemoveClient { name: name.clone() }).await?;
+                session.report(&json!({ "name": name }), format!("Removed the client {name}"))
+            }
+        }
+    }
+}
+
+impl Options {
+    async fn apply(self, session: &Session, settings: &mut ClientSettings) -> Result<()> {
+        settings.names = self.names.map_or(settings.names, Into::into);
+        settings.server = self.server.or(settings.server.take());
+        settings.asks_itself = self.asks_itself.unwrap_or(settings.asks_itself);
+        if !self.only.is_empty() {
+            settings.servers = Some(ids(session, self.only).await?);
+            settings.hidden_servers.clear();
+        }
+        for id in ids(session, self.hide).await? {
+            match &mut settings.servers {
+                Some(shown) => shown.retain(|shown| *shown != id),
+                None => add_once(&mut settings.hidden_servers, id),
+            }
+        }
+        self.hide_tool.into_iter().for_each(|tool| add_once(&mut settings.hidden_tools, tool));
+        Ok(())
+    }
+}
+
+async fn list(session: &Session) -> Result<()> {
+    let clients = session.send(ListClients {}).await?;
+    let headings = ["CLIENT", "VIA", "STATUS", "TOOLS", "TOKENS", "SEES"];
+    let table = output::table(&headings, clients.iter().map(row).collect());
+    session.list(&clients, table, "No clients yet.")?;
+    if session.json {
+        return Ok(());
+    }
+    for client in &clients {
+        client
+            .notice
+            .iter()
+            .for_each(|notice| output::warning(&format!("{}: {notice}", client.name)));
+    }
+    for found in session.send(FindClients {}).await? {
+        if found.installed && found.entry != EntryState::Current {
+            let (title, id) = (found.title, found.id);
+            output::note(format!("{title} can be connected: `keyrack client connect {id}`"));
+        }
+    }
+    Ok(())
+}
+
+async fn add(session: &Session, name: String, http: bool, options: Options) -> Result<()> {
+    let mut settings = ClientSettings { http, ..ClientSettings::default() };
+    options.apply(session, &mut settings).await?;
+    let access = session.send(AddClient { name, settings }).await?;
+    let text = describe::fields([
+        ("URL", access.url.clone().unwrap_or_default().into()),
+        ("Token", access.token.clone().unwrap_or_default().into()),
+        ("Command", command_line::join(access.command.iter().flatten()).into()),
+    ]);
+    session.report(&access, text)?;
+    if access.token.is_some() {
+        output::note(
+            "Send the token as `Authorization: Bearer TOKEN`. It is shown only this once.",
+        );
+    }
+    Ok(())
+}
+
+async fn edit(session: &Session, name: String, all: bool, options: Options) -> Result<()> {
+    let mut settings = find(session, &name).await?.settings;
+    if all {
+        (settings.server, settings.servers) = (None, None);
+        (settings.hidden_servers, settings.hidden_tools) = (Vec::new(), Vec::new());
+    }
+    options.apply(session, &mut settings).await?;
+    session.send(EditClient { name: name.clone(), settings }).await?;
+    let client = find(session, &name).await?;
+    session.report(&client, format!("{name} sees {}", selection(&client.settings)))
+}
+
+async fn find(session: &Session, name: &str) -> Result<ClientView> {
+    let found = session.send(ListClients {}).await?.into_iter().find(|client| client.name == name);
+    found.with_context(|| format!("There is no client {name}. `keyrack client list` shows them"))
+}
+
+async fn ids(session: &Session, servers: Vec<String>) -> Result<Vec<String>> {
+    let mut ids = Vec::new();
+    for server in servers {
+        add_once(&mut ids, manage::find(session, server).await?.id);
+    }
+    Ok(ids)
+}
+
+fn add_once(list: &mut Vec<String>, item: String) {
+    if !list.contains(&item) {
+        list.push(item);
+    }
+}
+
+fn row(client: &ClientView) -> Vec<Span<'static>> {
+    let status = match client.last_seen {
+        _ if client.sessions > 0 => "connected".green(),
+        Some(at) => format!("last seen {}", describe::moment(at)).into(),
+        None => "never connected".dim(),
+    };
+    let cap = client.settings.tool_cap.map(|cap| format!(" of {cap}")).unwrap_or_default();
+    vec![
+        client.name.clone().bold(),
+        if client.settings.http { "http" } else { "bridge" }.into(),
+        status,
+        format!("{}{cap}", client.tools).into(),
+        format!("~{}", client.tokens).into(),
+        selection(&client.settings).into(),
+    ]
+}
+
+fn selection(settings: &ClientSettings) -> String {
+    let mut hidden = settings.hidden_tools.clone();
+    let shown = match (&settings.server, &settings.servers) {
+        (Some(server), _) => server.clone(),
+        (None, Some(servers)) if servers.is_empty() => "no server".into(),
+        (None, Some(servers)) => servers.join(", "),
+        (None, None) => {
+            hidden.splice(..0, settings.hidden_servers.clone());
+            "every server".into()
+        }
+    };
+    if hidden.is_empty() { shown } else { format!("{shown}, but not {}", hidden.join(", ")) }
+}

@@ -1,0 +1,88 @@
+//! `keyrack client connect` and `disconnect`, which edit another program's config file.
+
+use anyhow::Result;
+use clap::Args;
+use keyrack_core::api::import::{ConnectClient, DisconnectClient, FileChange, FindClients};
+use ratatui::text::Text;
+
+use crate::session::Session;
+use crate::{describe, output, prompt};
+
+#[derive(Args)]
+pub struct Connect {
+    /// A client that Keyrack knows, such as cursor or claude-code
+    name: String,
+    /// Also take out the client's entries that Keyrack now serves
+    #[arg(long)]
+    take_over: bool,
+    /// The client asks you before each call, so Keyrack does not. Deny rules still hold
+    #[arg(long)]
+    asks_itself: bool,
+    /// Show the change without making it
+    #[arg(long)]
+    dry_run: bool,
+    /// Ask nothing, and go by these options
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Connect {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let Self { name: client, take_over, asks_itself, dry_run, yes } = self;
+        let mut connect = ConnectClient { client, take_over, asks_itself, dry_run };
+        if yes || dry_run || !prompt::possible() {
+            let change = session.send(connect).await?;
+            return report(session, &change, describe::diff(&change.diff), dry_run);
+        }
+        ask(session, &mut connect).await?;
+        report(session, &session.send(connect).await?, Text::default(), dry_run)
+    }
+}
+
+pub async fn disconnect(session: &Session, client: String, dry_run: bool) -> Result<()> {
+    let change = session.send(DisconnectClient { client, dry_run }).await?;
+    report(session, &change, describe::diff(&change.diff), dry_run)
+}
+
+/// Settles the choices that the options left open, and shows the change before it is made.
+async fn ask(session: &Session, connect: &mut ConnectClient) -> Result<()> {
+    let preview =
+        |connect: &ConnectClient| session.send(ConnectClient { dry_run: true, ..connect.clone() });
+    let mut change = preview(connect).await?;
+    let known = session.send(FindClients {}).await?;
+    let found = known.iter().find(|found| found.id.eq_ignore_ascii_case(&connect.client));
+    let title = found.map_or(&connect.client, |found| &found.title).clone();
+
+    if !connect.asks_itself {
+        let question = format!("Does {title} ask you before it runs a tool? Then Keyrack won't.");
+        connect.asks_itself = prompt::confirm(&question, found.is_some_and(|it| it.asks_itself))?;
+    }
+    if !connect.take_over && !change.served.is_empty() {
+        output::note(format!("Keyrack now serves {}.", change.served.join(", ")));
+        let question = format!("Take them out of {title}'s file? Disconnecting puts them back.");
+        connect.take_over = prompt::confirm(&question, true)?;
+        change = preview(connect).await?;
+    }
+    if !change.diff.is_empty() {
+        output::note(describe::diff(&change.diff));
+        prompt::proceed("Make this change?", true)?;
+    }
+    Ok(())
+}
+
+fn report(session: &Session, change: &FileChange, mut text: Text, dry_run: bool) -> Result<()> {
+    let file = change.file.as_ref();
+    let file = file.map_or("the client's settings".into(), |file| file.display().to_string());
+    match &change.paste {
+        Some(paste) => {
+            output::note(format!("Add this to {file} yourself:"));
+            text.extend(Text::from(paste.clone()));
+        }
+        None if change.diff.is_empty() => text.push_line(format!("Nothing to change in {file}")),
+        None if dry_run => text.push_line(format!("Would change {file}")),
+        None => text.push_line(format!("Changed {file}")),
+    }
+    session.report(change, text)?;
+    change.note.iter().filter(|_| !dry_run).for_each(|note| output::note(note.as_str()));
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! `keyrack import`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use keyrack_core::api::import::{
+    self, ImportCandidate, ImportChoice, ImportPreview, PreviewImport,
+};
+use ratatui::style::Stylize;
+use ratatui::text::Text;
+use serde_json::json;
+
+use crate::session::Session;
+use crate::{describe, output, prompt, usage};
+
+#[derive(Args)]
+#[command(after_help = "\
+Importing changes no other program's file, and moves the secrets that it finds to Keyrack's store.
+
+Examples:
+  keyrack import --dry-run
+  keyrack import ~/.cursor/mcp.json --only github")]
+pub struct Import {
+    /// A client's config file. Without one, those of every client found on this machine
+    file: Option<PathBuf>,
+    /// Show what would be imported
+    #[arg(long)]
+    dry_run: bool,
+    /// Import only this server. May be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// Connect directly to the servers behind an mcp-remote wrapper
+    #[arg(long)]
+    native: bool,
+    /// A value that the file leaves to be asked for. May be repeated
+    #[arg(long, value_name = "ID=VALUE", value_parser = pair)]
+    input: Vec<(String, String)>,
+    /// Ask nothing, and go by these options
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Import {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        let file = self.file.as_ref().map(std::path::absolute).transpose()?;
+        let mut preview = session.send(PreviewImport { file: file.clone() }).await?;
+        self.narrow(&mut preview.servers)?;
+        if self.dry_run {
+            session.report(&preview, table(&preview.servers))?;
+            explain(session, &preview);
+            return Ok(());
+        }
+
+        explain(session, &preview);
+        let asks = !self.yes && prompt::possible();
+        let mut servers: Vec<_> = preview.servers.iter().collect();
+        if asks && !servers.is_empty() {
+            let label = |server: &&ImportCandidate| format!("{}  {}", server.name, server.target);
+            servers = prompt::tick("Which servers should Keyrack take?", servers, label)?;
+        }
+        let chosen =
+            servers.iter().map(|server| self.choice(server, asks)).collect::<Result<_>>()?;
+        let imported = session.send(import::Import { file, chosen: Some(chosen) }).await?;
+        let done = match imported.len() {
+            0 => "Imported nothing".into(),
+            count => {
+                format!("Imported {}: {}", describe::count(count, "server"), imported.join(", "))
+            }
+        };
+        session.report(&json!({ "imported": imported, "skipped": preview.skipped }), done)
+    }
+
+    fn narrow(&self, servers: &mut Vec<ImportCandidate>) -> Result<()> {
+        let found = |name: &String| servers.iter().any(|server| server.name == *name);
+        if let Some(name) = self.only.iter().find(|name| !found(name)) {
+            return Err(usage(format!("There is no {name} to import. --dry-run shows the names")));
+        }
+        servers.retain(|server| self.only.is_empty() || self.only.contains(&server.name));
+        Ok(())
+    }
+
+    fn choice(&self, server: &ImportCandidate, asks: bool) -> Result<ImportChoice> {
+        let name = &server.name;
+        let native = match &server.native_url {
+            Some(url) if asks && !self.native => {
+                prompt::confirm(&format!("Connect {name} to {url} without mcp-remote?"), true)?
+            }
+            url => self.native && url.is_some(),
+        };
+        let mut choice =
+            ImportChoice { key: server.key.clone(), native, inputs: Default::default() };
+        for input in &server.inputs {
+            let question = format!("{name} needs {} ({}):", input.description, input.id);
+            let value = match self.input.iter().find(|(id, _)| *id == input.id) {
+                Some((_, value)) => value.clone(),
+                None if asks && input.password => prompt::secret(&question)?,
+                None if asks => prompt::text(&question, "")?,
+                None => {
+                    output::warning(&format!("{name} was given no --input {}=VALUE", input.id));
+                    continue;
+                }
+            };
+            choice.inputs.insert(input.id.clone(), value);
+        }
+        Ok(choice)
+    }
+}
+
+fn table(servers: &[ImportCandidate]) -> Text<'static> {
+    if servers.is_empty() {
+        return "Found nothing to import".into();
+    }
+    let rows = servers.iter().map(|server| {
+        let project = server.project.as_ref().map(|folder| folder.display().to_string());
+        vec![
+            server.name.clone().bold(),
+            describe::word(&server.transport).into(),
+            if server.disabled { "off" } else { "on" }.into(),
+            server.sources.join(", ").into(),
+            project.unwrap_or_default().into(),
+            describe::shorten(&server.target).dim(),
+        ]
+    });
+    output::table(&["NAME", "TYPE", "STATE", "FROM", "PROJECT", "TARGET"], rows.collect())
+}
+
+/// Says what was changed or left out on the way. JSON holds that already.
+fn explain(session: &Session, preview: &ImportPreview) {
+    if session.json {
+        return;
+    }
+    for server in &preview.servers {
+        server.notes.iter().for_each(|note| output::note(format!("{}: {note}", server.name)));
+    }
+    for skipped in &preview.skipped {
+        output::note(format!("Skipped {} ({}): {}", skipped.name, skipped.source, skipped.reason));
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (id, value) = text.split_once('=').ok_or("write it as ID=VALUE")?;
+    Ok((id.into(), value.into()))
+}

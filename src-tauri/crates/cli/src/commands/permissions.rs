@@ -1,0 +1,89 @@
+//! `keyrack permissions`.
+
+use anyhow::Result;
+use clap::Subcommand;
+use keyrack_core::api::permissions::{AnswerReview, Decision, ListRules, RemoveRule, SetRule};
+use ratatui::style::Stylize;
+use serde_json::json;
+
+use crate::session::Session;
+use crate::{describe, output, prompt};
+
+#[derive(Subcommand)]
+#[command(after_help = "\
+A RULE is a tool's full name, or a prefix that ends in *. Any matching deny wins; otherwise the
+most specific rule does. With no rule, you are asked.
+
+Examples:
+  keyrack permissions allow 'mcp__github__*'
+  keyrack permissions deny mcp__github__delete_repository")]
+pub enum Command {
+    /// List the rules
+    List,
+    /// Let tools run without asking
+    Allow { rule: String },
+    /// Ask before each call
+    Ask { rule: String },
+    /// Refuse tools, and hide them from clients
+    Deny { rule: String },
+    /// Remove a rule
+    Remove {
+        rule: String,
+        /// Its scope as `list` shows it, if not the one for this folder
+        #[arg(long)]
+        scope: Option<String>,
+    },
+    /// Go through the allowed tools that have changed since you allowed them
+    Review,
+}
+
+impl Command {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::List => list(session).await,
+            Self::Allow { rule } => set(session, rule, Decision::Allow).await,
+            Self::Ask { rule } => set(session, rule, Decision::Ask).await,
+            Self::Deny { rule } => set(session, rule, Decision::Deny).await,
+            Self::Remove { rule, scope } => {
+                session.send(RemoveRule { rule: rule.clone(), scope }).await?;
+                session.report(&json!({ "rule": rule }), format!("Removed the rule for {rule}"))
+            }
+            Self::Review => review(session).await,
+        }
+    }
+}
+
+async fn list(session: &Session) -> Result<()> {
+    let rules = session.send(ListRules {}).await?;
+    let rows = rules.iter().map(|rule| {
+        vec![describe::decision(rule.decision), rule.rule.clone().into(), rule.scope.clone().dim()]
+    });
+    let table = output::table(&["DECISION", "RULE", "SCOPE"], rows.collect());
+    session.list(&rules, table, "No rules yet, so you are asked before each call.")
+}
+
+async fn set(session: &Session, rule: String, decision: Decision) -> Result<()> {
+    session.send(SetRule { rule: rule.clone(), decision, server: None }).await?;
+    let done = match decision {
+        Decision::Allow => format!("Allowed {rule}"),
+        Decision::Ask => format!("You will be asked about {rule}"),
+        Decision::Deny => format!("Denied {rule}"),
+    };
+    session.report(&json!({ "rule": rule, "decision": decision }), done)
+}
+
+async fn review(session: &Session) -> Result<()> {
+    let reviews = session.snapshot().await?.reviews;
+    if reviews.is_empty() || session.json || !prompt::possible() {
+        let changes = reviews.iter().flat_map(|review| &review.changes);
+        let text = changes.flat_map(describe::change).collect();
+        return session.list(&reviews, text, "No allowed tool has changed.");
+    }
+    for review in reviews {
+        review.changes.iter().map(describe::change).for_each(output::result);
+        let question = format!("Keep allowing these tools of {}?", review.server);
+        let accept = prompt::confirm(&question, false)?;
+        session.send(AnswerReview { server: review.server, accept }).await?;
+    }
+    Ok(())
+}

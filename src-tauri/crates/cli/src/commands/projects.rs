@@ -1,0 +1,154 @@
+//! `keyrack project` and `keyrack plugin`: folders whose servers run only after a review.
+
+use std::path::{Path, PathBuf, absolute};
+
+use anyhow::{Result, bail};
+use clap::Subcommand;
+use keyrack_core::api::projects::{
+    AddPlugin, ForgetProject, ListPlugins, ListProjects, RemovePlugin, ReviewPlugin, ReviewProject,
+    TrustProject, TrustReview, UntrustProject,
+};
+use ratatui::style::Stylize;
+use ratatui::text::{Line, Span, Text};
+use serde_json::json;
+
+use crate::session::Session;
+use crate::{output, prompt};
+
+#[derive(Subcommand)]
+#[command(after_help = "\
+The project is the nearest folder, from here upwards, that has a .mcp.json. Its servers run only
+once you have trusted their exact definitions, and a change needs your trust again.")]
+pub enum Project {
+    /// Review a project's servers, and let them run
+    Trust {
+        /// A folder in the project, if not this one
+        dir: Option<PathBuf>,
+        /// Trust them without being asked
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Stop a project's servers, and withdraw your trust
+    Untrust { dir: Option<PathBuf> },
+    /// Take a project off the list, with its trust and rules
+    Forget { dir: PathBuf },
+    /// List the projects that Keyrack knows
+    List,
+}
+
+#[derive(Subcommand)]
+#[command(after_help = "\
+A plugin is a folder with a Wave or Claude plugin manifest, or just a .mcp.json.
+
+Example:
+  keyrack plugin add ~/plugins/my-plugin")]
+pub enum Plugin {
+    /// Review a plugin's servers, and add it or trust its changes
+    Add {
+        dir: PathBuf,
+        /// Trust them without being asked
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Remove a plugin. Its folder stays
+    Remove { name: String },
+    /// List the plugins
+    List,
+}
+
+const HEADINGS: [&str; 5] = ["NAME", "STATUS", "SERVERS", "FOLDER", "PROBLEM"];
+
+impl Project {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Trust { dir, yes } => {
+                let folder = dir.map(absolute).transpose()?;
+                let review = session.send(ReviewProject { folder }).await?;
+                obtain_trust(&review, yes)?;
+                let TrustReview { folder, digest, .. } = review.clone();
+                session.send(TrustProject { folder, digest }).await?;
+                session.report(&review, format!("Trusted {}", review.folder.display()))
+            }
+            Self::Untrust { dir } => {
+                let folder = dir.map(absolute).transpose()?;
+                let project = session.send(UntrustProject { folder }).await?;
+                session.report(&project, format!("No longer trusting {}", project.folder.display()))
+            }
+            Self::Forget { dir } => {
+                let folder = absolute(dir)?;
+                session.send(ForgetProject { folder: folder.clone() }).await?;
+                session.report(&json!({ "folder": folder }), format!("Forgot {}", folder.display()))
+            }
+            Self::List => {
+                let projects = session.send(ListProjects {}).await?;
+                let rows = projects
+                    .iter()
+                    .map(|it| row(&it.name, it.trusted, &it.servers, &it.folder, &it.error));
+                let if_none = "No projects yet. Run `keyrack project trust` beside a .mcp.json.";
+                session.list(&projects, output::table(&HEADINGS, rows.collect()), if_none)
+            }
+        }
+    }
+}
+
+impl Plugin {
+    pub async fn run(self, session: &Session) -> Result<()> {
+        match self {
+            Self::Add { dir, yes } => {
+                let review = session.send(ReviewPlugin { folder: absolute(dir)? }).await?;
+                obtain_trust(&review, yes)?;
+                let TrustReview { folder, digest, .. } = review.clone();
+                session.send(AddPlugin { folder, digest }).await?;
+                session.report(&review, format!("Added the plugin {}", review.name))
+            }
+            Self::Remove { name } => {
+                session.send(RemovePlugin { name: name.clone() }).await?;
+                session.report(&json!({ "name": name }), format!("Removed the plugin {name}"))
+            }
+            Self::List => {
+                let plugins = session.send(ListPlugins {}).await?;
+                let rows = plugins
+                    .iter()
+                    .map(|it| row(&it.name, it.trusted, &it.servers, &it.folder, &it.error));
+                let if_none = "No plugins yet. Add one with `keyrack plugin add DIR`.";
+                session.list(&plugins, output::table(&HEADINGS, rows.collect()), if_none)
+            }
+        }
+    }
+}
+
+/// Shows all that would run, uncut, and fails unless the person agrees to it.
+fn obtain_trust(review: &TrustReview, yes: bool) -> Result<()> {
+    let mut text = Text::from(format!("{} would run or contact:", review.folder.display()));
+    for server in &review.servers {
+        let state = if server.trusted { " (trusted before)".dim() } else { "".into() };
+        text.push_line(Line::from(vec!["  ".into(), server.name.as_str().bold(), state]));
+        let reads = (!server.variables.is_empty())
+            .then(|| format!("reads your variables: {}", server.variables.join(", ")));
+        let details = [&server.target].into_iter().chain(&server.settings).chain(&reads);
+        // As spans, so that a line break in the file cannot pass for one of ours.
+        text.extend(details.map(|detail| Span::raw(format!("    {detail}"))));
+    }
+    output::note(text);
+    match (yes, prompt::possible()) {
+        (true, _) => Ok(()),
+        (false, true) => prompt::proceed("Trust these servers? They run as you.", false),
+        (false, false) => bail!("Nothing was trusted. To agree without a terminal, add --yes"),
+    }
+}
+
+fn row(
+    name: &str,
+    trusted: bool,
+    servers: &[String],
+    folder: &Path,
+    error: &Option<String>,
+) -> Vec<Span<'static>> {
+    vec![
+        name.to_owned().bold(),
+        if trusted { "trusted".green() } else { "needs trust".yellow() },
+        servers.join(", ").into(),
+        folder.display().to_string().dim(),
+        error.clone().unwrap_or_default().red(),
+    ]
+}

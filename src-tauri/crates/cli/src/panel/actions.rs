@@ -1,0 +1,211 @@
+//! What the keys set going: a command each, and what follows its reply.
+
+use anyhow::Result;
+use keyrack_core::api::Code;
+use keyrack_core::api::accounts::{
+    CancelSignIn, ConfirmIdentity, PasteRedirect, PinIssuer, SignIn, SignInMode, SignInStage,
+    SignInView, UseAccount,
+};
+use keyrack_core::api::calls::{AnswerQuestion, Question, QuestionAction};
+use keyrack_core::api::servers::{
+    AddServer, Reconnect, RemoveServer, RestoreServer, ServerView, SetApiKey, SwitchServer,
+};
+use keyrack_core::config::{command_line, install};
+use ratatui::style::Stylize;
+use ratatui::text::Text;
+use serde_json::Value;
+
+use super::input::{Input, Purpose};
+use super::state::Panel;
+use crate::form::Form;
+use crate::{browser, describe};
+
+/// Servers.
+impl Panel {
+    pub fn switch(&self, server: &ServerView, on: bool) {
+        let before = Box::new(server.clone());
+        self.try_send(
+            SwitchServer { server: server.id.clone(), on },
+            |panel, outcome| match outcome {
+                Ok(server) => panel.sign_in_if_needed(&server),
+                Err(error) if error.code == Code::NeedsKey => panel.ask(Purpose::ApiKey(before)),
+                Err(error) => panel.complain(error),
+            },
+        );
+    }
+
+    pub fn reconnect(&self, server: &ServerView) {
+        self.send(Reconnect { server: server.id.clone() }, |_, _| {});
+    }
+
+    pub fn uninstall(&self, server: &ServerView) {
+        self.send(RemoveServer { server: server.id.clone() }, |panel, server| {
+            panel.notice = format!("Uninstalled {}. Press z to undo.", server.name).into();
+            panel.removed = Some(server.id);
+        });
+    }
+
+    pub fn undo(&mut self) {
+        let Some(server) = self.removed.take() else { return };
+        self.send(RestoreServer { server }, |panel, server| panel.show("Restored", &server));
+    }
+
+    fn install(&self, line: &str) -> Result<()> {
+        let words = command_line::split(line)?;
+        let install::Install { draft, replace } =
+            install::from_words(&words, &std::env::current_dir()?)?;
+        let retry = Input::new(Purpose::Install, line);
+        self.try_send(AddServer { draft, replace }, |panel, outcome| match outcome {
+            Ok(added) => {
+                panel.show("Installed", &added.server);
+                panel.sign_in_if_needed(&added.server);
+            }
+            Err(error) => {
+                panel.complain(error);
+                panel.input.get_or_insert(retry);
+            }
+        });
+        Ok(())
+    }
+
+    fn store_key(&self, server: ServerView, value: String) {
+        self.send(SetApiKey { server: server.id.clone(), value }, move |panel, ()| {
+            panel.notice = format!("Stored the API key of {}.", server.name).into();
+            if !server.enabled {
+                panel.switch(&server, true);
+            }
+        });
+    }
+
+    fn show(&mut self, verb: &str, server: &ServerView) {
+        self.selected = Some(server.id.clone());
+        self.notice = format!("{verb} {}.", server.name).into();
+    }
+}
+
+/// Signing in.
+impl Panel {
+    pub fn authenticate(&mut self, server: ServerView, mode: SignInMode) {
+        if server.api_key.is_some() {
+            self.ask(Purpose::ApiKey(Box::new(server)));
+        } else {
+            self.notice = format!("Contacting {}…", server.name).into();
+            self.begin_sign_in(&server.id, mode);
+        }
+    }
+
+    pub fn begin_sign_in(&self, server: &str, mode: SignInMode) {
+        self.send(SignIn { server: server.into(), mode }, |panel, sign_in| {
+            let Some(sign_in) = sign_in else { return };
+            panel.notice = Text::default();
+            (panel.signing_in, panel.saved_account) = (Some(sign_in.server), None);
+            match sign_in.stage {
+                SignInStage::Waiting => panel.open(sign_in.url.as_deref()),
+                SignInStage::Done { .. } => panel.close_finished_sign_in(),
+                _ => {}
+            }
+        });
+    }
+
+    /// Accepts the other identity or issuer that the sign-in has met.
+    pub fn agree(&self, sign_in: &SignInView) {
+        let (server, mode) = (sign_in.server.clone(), sign_in.mode);
+        match sign_in.stage {
+            SignInStage::OtherIdentity { .. } => self.send(ConfirmIdentity { server }, |_, ()| {}),
+            SignInStage::IssuerMismatch { .. } => {
+                let pin = PinIssuer { server: server.clone() };
+                self.send(pin, move |panel, ()| panel.begin_sign_in(&server, mode));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn use_saved_account(&self, sign_in: &SignInView) {
+        if let Some(account) = self.saved_account.and_then(|row| sign_in.saved.get(row)) {
+            let command =
+                UseAccount { server: sign_in.server.clone(), account: account.id.clone() };
+            self.send(command, |_, ()| {});
+        }
+    }
+
+    /// Unless the sign-in is done, this puts the former account back.
+    pub fn end_sign_in(&mut self) {
+        if let Some(server) = self.signing_in.take() {
+            self.send(CancelSignIn { server }, |_, ()| {});
+        }
+    }
+
+    pub fn close_finished_sign_in(&mut self) {
+        let Some(sign_in) = self.sign_in() else { return };
+        let SignInStage::Done { account, .. } = &sign_in.stage else { return };
+        let mut notice = Text::from(format!("Signed in as {account}."));
+        notice.extend(describe::sign_in_warnings(sign_in).into_iter().map(Stylize::yellow));
+        self.notice = notice;
+        self.input.take_if(|input| matches!(input.purpose, Purpose::Redirect { .. }));
+        self.end_sign_in();
+    }
+
+    fn sign_in_if_needed(&self, server: &ServerView) {
+        if server.enabled && server.transport.is_remote() {
+            self.begin_sign_in(&server.id, SignInMode::IfNeeded);
+        }
+    }
+}
+
+/// Typed text, and servers' questions.
+impl Panel {
+    pub fn ask(&mut self, purpose: Purpose) {
+        self.input = Some(Input::new(purpose, ""));
+    }
+
+    pub fn submit(&mut self, input: Input) {
+        let text = input.text.trim().to_owned();
+        match input.purpose {
+            Purpose::Form(filling) => {
+                let (question, mut form) = *filling;
+                if let Err(problem) = form.answer(&text) {
+                    self.complain(problem);
+                }
+                self.fill_in(question, form);
+            }
+            _ if text.is_empty() => {}
+            Purpose::Install => {
+                if let Err(error) = self.install(&text) {
+                    self.complain(error);
+                    self.input = Some(input);
+                }
+            }
+            Purpose::ApiKey(server) => self.store_key(*server, text),
+            Purpose::Redirect { server } => {
+                self.send(PasteRedirect { server, url: text }, |_, ()| {})
+            }
+        }
+    }
+
+    pub fn accept(&mut self, question: Question) {
+        if question.url.is_some() {
+            self.open(question.url.as_deref());
+            self.answer(question.id, QuestionAction::Accept, None);
+        } else {
+            let form = Form::new(question.schema.as_ref().unwrap_or_default());
+            self.fill_in(question, form);
+        }
+    }
+
+    pub fn answer(&self, id: u64, action: QuestionAction, content: Option<Value>) {
+        self.send(AnswerQuestion { id, action, content }, |_, ()| {});
+    }
+
+    pub fn open(&mut self, url: Option<&str>) {
+        if let Some(Err(error)) = url.map(browser::open) {
+            self.complain(error);
+        }
+    }
+
+    fn fill_in(&mut self, question: Question, form: Form) {
+        match form.field() {
+            Some(_) => self.ask(Purpose::Form(Box::new((question, form)))),
+            None => self.answer(question.id, QuestionAction::Accept, Some(form.content())),
+        }
+    }
+}

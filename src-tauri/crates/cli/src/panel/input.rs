@@ -1,0 +1,82 @@
+//! One line of text that the panel asks for.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use keyrack_core::api::calls::Question;
+use keyrack_core::api::servers::ServerView;
+
+use crate::form::Form;
+
+pub struct Input {
+    pub purpose: Purpose,
+    pub text: String,
+    /// A byte offset into the text.
+    cursor: usize,
+}
+
+pub enum Purpose {
+    Install,
+    ApiKey(Box<ServerView>),
+    Redirect { server: String },
+    Form(Box<(Question, Form)>),
+}
+
+impl Input {
+    pub fn new(purpose: Purpose, text: &str) -> Self {
+        Self { purpose, text: text.into(), cursor: text.len() }
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        self.text.insert_str(self.cursor, text);
+        self.cursor += text.len();
+    }
+
+    pub fn edit(&mut self, key: KeyEvent) {
+        let (before, after) = self.text.split_at(self.cursor);
+        let left = self.cursor - before.chars().next_back().map_or(0, char::len_utf8);
+        let right = self.cursor + after.chars().next().map_or(0, char::len_utf8);
+        // With Alt too it is AltGr, which types a character.
+        let control = key.modifiers == KeyModifiers::CONTROL;
+        match (key.code, control) {
+            (KeyCode::Char(character), false) => self.insert(&character.to_string()),
+            (KeyCode::Left, _) => self.cursor = left,
+            (KeyCode::Right, _) => self.cursor = right,
+            (KeyCode::Home, _) | (KeyCode::Char('a'), true) => self.cursor = 0,
+            (KeyCode::End, _) | (KeyCode::Char('e'), true) => self.cursor = self.text.len(),
+            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => self.delete(left, self.cursor),
+            (KeyCode::Delete, _) => self.delete(self.cursor, right),
+            (KeyCode::Char('u'), true) => self.delete(0, self.cursor),
+            _ => {}
+        }
+    }
+
+    /// The text before the cursor, under it and after it. A key shows as dots.
+    pub fn shown(&self) -> [String; 3] {
+        let is_secret = matches!(self.purpose, Purpose::ApiKey(_));
+        let show = |character| if is_secret { '•' } else { character };
+        let (before, after) = self.text.split_at(self.cursor);
+        let mut after = after.chars().map(show);
+        [before.chars().map(show).collect(), after.next().unwrap_or(' ').into(), after.collect()]
+    }
+
+    fn delete(&mut self, from: usize, to: usize) {
+        self.text.replace_range(from..to, "");
+        self.cursor = from;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn editing_moves_by_whole_characters() {
+        let mut input = Input::new(Purpose::Install, "a日本");
+        for key in [KeyCode::Left, KeyCode::Backspace, KeyCode::Char('é'), KeyCode::Home] {
+            input.edit(key.into());
+        }
+        for key in [KeyCode::Left, KeyCode::Backspace, KeyCode::Delete, KeyCode::Right] {
+            input.edit(key.into());
+        }
+        assert_eq!(input.shown(), ["é", "本", ""]);
+    }
+}

@@ -1,0 +1,75 @@
+//! `keyrack tui`: the servers' live state in a terminal, with the keys to change it.
+//!
+//! One loop takes keys, the host's events and the replies to commands, and draws after each.
+
+mod actions;
+mod dialogs;
+mod draw;
+mod input;
+mod keys;
+mod state;
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Context, Result};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, EventStream};
+use crossterm::execute;
+use futures::{FutureExt, StreamExt};
+use keyrack_core::api::accounts::CancelSignIn;
+use keyrack_core::api::servers::ListServers;
+use keyrack_core::host::Front;
+use ratatui::DefaultTerminal;
+
+use crate::session::Session;
+use crate::{prompt, usage};
+use state::Panel;
+
+pub async fn run(session: &Session) -> Result<()> {
+    if !prompt::possible() || !io::stdout().is_terminal() {
+        return Err(usage("The panel needs a terminal. `keyrack mcp list` works without one"));
+    }
+    // Asking from this folder brings in its project's servers.
+    session.send(ListServers { wait: false }).await?;
+    let mut panel = Panel::new(session.follow(Front::Panel).await?);
+
+    let mut terminal = ratatui::try_init()?;
+    // Pasted text then comes whole, and not as keys. Older Windows consoles cannot do that.
+    let _ = execute!(io::stdout(), EnableBracketedPaste);
+    let outcome = follow(&mut panel, &mut terminal).await;
+    let _ = execute!(io::stdout(), DisableBracketedPaste);
+    ratatui::try_restore()?;
+
+    outcome?;
+    if let Some(server) = panel.signing_in {
+        session.send(CancelSignIn { server }).await?;
+    }
+    Ok(())
+}
+
+async fn follow(panel: &mut Panel, terminal: &mut DefaultTerminal) -> Result<()> {
+    let mut typed = EventStream::new();
+    while !panel.closing {
+        panel.catch_up();
+        terminal.draw(|frame| draw::draw(frame, panel))?;
+        tokio::select! {
+            event = typed.next() => keys::handle(panel, event.context("The terminal has closed")??),
+            event = panel.host.next() => {
+                panel.take_in(event?);
+                take_waiting_events(panel)?;
+            }
+            Some(update) = panel.replies.next() => {
+                // The host sent them before the reply.
+                take_waiting_events(panel)?;
+                update(panel);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn take_waiting_events(panel: &mut Panel) -> Result<()> {
+    while let Some(event) = panel.host.next().now_or_never() {
+        panel.take_in(event?);
+    }
+    Ok(())
+}
