@@ -94,6 +94,11 @@ change: ToolChange | null, expiresAt: number, };
  */
 export type AwaitServer = { server: string, };
 
+/**
+ * Replies once the sign-in no longer waits for the browser. Fails if it is cancelled.
+ */
+export type AwaitSignIn = { server: string, };
+
 export type CallResult = { 
 /**
  * The server's result, unchanged.
@@ -204,7 +209,7 @@ notice: string | null, };
 export type Code = "failed" | "usage" | "needs-key" | "needs-approval" | "host-gone";
 
 /**
- * Accepts that a renewal came back as somebody else.
+ * Accepts that a renewal came back as somebody else. Only this server switches to them.
  */
 export type ConfirmIdentity = { server: string, };
 
@@ -438,7 +443,7 @@ export type ParseServers = { text: string, };
 export type PasteRedirect = { server: string, url: string, };
 
 /**
- * Accepts, for this server, the issuer that its provider's metadata names.
+ * Accepts, for this server, the issuer that its provider's metadata names. `SignIn` follows.
  */
 export type PinIssuer = { server: string, };
 
@@ -509,6 +514,11 @@ export type Question = { id: number, server: string,
 call: string | null, message: string, schema: JsonValue | null, url: string | null, };
 
 export type QuestionAction = "accept" | "decline" | "cancel";
+
+/**
+ * The client's file as it was before Keyrack last changed it, secrets and all.
+ */
+export type ReadClientBackup = { client: string, };
 
 export type ReadLog = { server: string, };
 
@@ -616,7 +626,11 @@ secrets: { [key in string]: string },
 /**
  * A folder in the project whose `.mcp.json` gets the entry, instead of the user's file.
  */
-project: string | null, };
+project: string | null, 
+/**
+ * A project's entry that the person did not write, and so must review before it runs.
+ */
+untrusted?: boolean, };
 
 export type ServerView = { id: string, name: string, transport: Transport, scope: ScopeKind, 
 /**
@@ -754,6 +768,7 @@ export type UseAccount = { server: string, account: string, };
 
 export interface Commands {
   SignIn: { params: SignIn; reply: SignInView | null };
+  AwaitSignIn: { params: AwaitSignIn; reply: SignInView };
   PasteRedirect: { params: PasteRedirect; reply: null };
   ConfirmIdentity: { params: ConfirmIdentity; reply: null };
   PinIssuer: { params: PinIssuer; reply: null };
@@ -784,6 +799,7 @@ export interface Commands {
   FindClients: { params: FindClients; reply: Array<FoundClient> };
   ConnectClient: { params: ConnectClient; reply: FileChange };
   DisconnectClient: { params: DisconnectClient; reply: FileChange };
+  ReadClientBackup: { params: ReadClientBackup; reply: string };
   ListRules: { params: ListRules; reply: Array<RuleView> };
   SetRule: { params: SetRule; reply: null };
   RemoveRule: { params: RemoveRule; reply: null };

@@ -23,6 +23,8 @@ commands! {
         dry_run: bool,
     } -> FileChange;
     DisconnectClient { client: String, dry_run: bool } -> FileChange;
+    /// The client's file as it was before Keyrack last changed it, secrets and all.
+    ReadClientBackup { client: String } -> String;
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
@@ -102,7 +104,7 @@ pub enum EntryState {
     Undone,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct FileChange {
     pub file: Option<PathBuf>,

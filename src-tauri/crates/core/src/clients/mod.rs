@@ -1,13 +1,16 @@
 //! The clients that people already use, and their config files.
+//!
+//! `known` describes each client, `import` reads their servers, and `connect` points them at
+//! Keyrack through the text edits in `edit`.
 
-use std::path::PathBuf;
+mod bridge;
+mod connect;
+mod edit;
+mod import;
+mod known;
+mod machine;
+mod syntax;
 
-use crate::home::Home;
-
-/// A path to the `keyrack` program that survives upgrades, for clients' files to name.
-pub fn bridge_path(_home: &Home) -> anyhow::Result<PathBuf> {
-    crate::host::program()
-}
-
-/// Brings the bridge up to date if one was ever installed. Runs when a host starts.
-pub fn refresh_bridge(_home: &Home) {}
+pub use bridge::{bridge_path, refresh_bridge};
+pub use connect::{backup, connect, disconnect, find};
+pub use import::{import, preview};

@@ -4,7 +4,7 @@
 mod belongings;
 mod edit;
 mod plugin;
-mod project;
+pub(crate) mod project;
 mod removal;
 mod source;
 mod targets;

@@ -1,0 +1,78 @@
+//! Shows a change to a client's file without showing its secrets.
+//!
+//! Anything in such a file may be one, even in a comment, so a word is shown only if it is known
+//! to be harmless.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+use similar::{ChangeTag, TextDiff};
+
+use crate::clients::syntax::Syntax;
+use crate::config::mask::{self, MASK};
+
+/// Keys whose values say what runs.
+const TARGET_KEYS: [&str; 8] =
+    ["type", "command", "args", "url", "serverUrl", "httpUrl", "cwd", "tools"];
+
+pub fn masked(file: &Path, before: &str, after: &str) -> String {
+    if before == after {
+        return String::new();
+    }
+    let documents = [before, after].map(|text| Syntax::of(file).read(text).unwrap_or_default());
+    let mut words = Words::default();
+    documents.iter().for_each(|document| words.learn(document));
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
+    let mut text = format!("--- {0}\n+++ {0}\n", file.display());
+    for hunk in diff.unified_diff().context_radius(0).iter_hunks() {
+        text += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let sign = if change.tag() == ChangeTag::Insert { '+' } else { '-' };
+            text += &format!("{sign}{}\n", words.mask(change.value().trim_end()));
+        }
+    }
+    text
+}
+
+#[derive(Default)]
+struct Words<'a> {
+    harmless: HashSet<&'a str>,
+    secret: HashSet<&'a str>,
+}
+
+impl<'a> Words<'a> {
+    fn learn(&mut self, value: &'a Value) {
+        for (key, value) in value.as_object().into_iter().flatten() {
+            self.harmless.extend(key.split(is_separator));
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            let texts = items.iter().filter_map(Value::as_str);
+            if TARGET_KEYS.contains(&key.as_str()) {
+                let words: Vec<_> = texts.clone().collect();
+                let spaced: Vec<_> = texts.flat_map(str::split_whitespace).collect();
+                let secrets = [&words, &spaced].map(|words| mask::secrets_in_words(words));
+                self.secret.extend(secrets.iter().flatten().flat_map(|it| it.split(is_separator)));
+                self.harmless.extend(words.iter().flat_map(|word| word.split(is_separator)));
+            } else {
+                let harmless = texts.filter(|text| mask::is_harmless(text));
+                self.harmless.extend(harmless.flat_map(|text| text.split(is_separator)));
+            }
+            items.iter().for_each(|item| self.learn(item));
+        }
+    }
+
+    fn mask(&self, line: &str) -> String {
+        let mask_piece = |piece: &str| {
+            let word = piece.trim_end_matches(is_separator);
+            let is_known = self.harmless.contains(word) || mask::is_harmless(word);
+            let is_shown = word.is_empty() || (is_known && !self.secret.contains(word));
+            format!("{}{}", if is_shown { word } else { MASK }, &piece[word.len()..])
+        };
+        line.split_inclusive(is_separator).map(mask_piece).collect()
+    }
+}
+
+fn is_separator(c: char) -> bool {
+    !c.is_alphanumeric() && c != '_' && c != '-'
+}

@@ -1,0 +1,222 @@
+//! Reads one file's servers. A bad entry is skipped alone, with its reason.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use super::dialect::{self, Translated};
+use super::layout::{self, Listed};
+use super::placeholders::{self, Inputs, Surroundings};
+use super::source::Source;
+use super::switches::{self, ToolFilter};
+use super::{command, fields};
+use crate::api::import::Skipped;
+use crate::clients::known::{ANY_DIALECT, CLIENTS, Dialect};
+use crate::clients::syntax::{self, BOM, Syntax};
+use crate::config::entry::{Entry, Share};
+use crate::config::id::Scope;
+use crate::config::install::infer_name;
+use crate::config::{check, parse};
+use crate::home::Home;
+use crate::registry::project;
+use crate::{files, limits};
+
+/// One client's entry, in Keyrack's words.
+#[derive(Clone)]
+pub struct Found {
+    pub source: Source,
+    /// As its client knows it.
+    pub name: String,
+    /// The keys that lead to its list.
+    pub under: Vec<String>,
+    pub scope: Scope,
+    pub entry: Entry,
+    pub inputs: Inputs,
+    pub tools: ToolFilter,
+    pub notes: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub found: Vec<Found>,
+    pub skipped: Vec<Skipped>,
+    /// The projects that the files mention.
+    pub projects: Vec<PathBuf>,
+}
+
+impl Findings {
+    pub fn read(&mut self, source: &Source, home: &Home) -> Result<()> {
+        let text = files::read(&source.file)?;
+        let text = text.with_context(|| format!("There is no file {}", source.file.display()))?;
+        self.take(source, &syntax::read_file(&source.file, &text)?, home)
+    }
+
+    pub fn take(&mut self, source: &Source, document: &Value, home: &Home) -> Result<()> {
+        let entries = layout::entries(document);
+        ensure!(
+            entries.len() <= limits::SERVERS,
+            "{} has more than the limit of {} servers",
+            source.file.display(),
+            limits::SERVERS
+        );
+        let reader = Reader { source, document, home, switches: switch_files(source, home) };
+        for listed in entries {
+            match reader.entry(&listed) {
+                Ok(found) => self.found.push(found),
+                Err(error) => self.skipped.push(source.skip(&listed.name, format!("{error:#}"))),
+            }
+        }
+        let projects = fields::members(fields::field(document, "projects"));
+        self.projects.extend(projects.map(|(folder, _)| folder.into()));
+        Ok(())
+    }
+}
+
+/// The program that the entry runs, if it is Keyrack's bridge.
+pub fn bridge_in(value: &Value) -> Option<String> {
+    let entry = dialect::translate(value, ANY_DIALECT).ok()?.entry;
+    parse::is_keyrack(&entry).then_some(entry.command)
+}
+
+struct Reader<'a> {
+    source: &'a Source,
+    document: &'a Value,
+    home: &'a Home,
+    switches: Vec<Value>,
+}
+
+impl Reader<'_> {
+    fn entry(&self, listed: &Listed) -> Result<Found> {
+        let dialect = self.dialect(listed);
+        let Translated { mut entry, mut tools, env_file, mut notes } =
+            dialect::translate(listed.value, dialect)?;
+        let folder =
+            listed.project.as_ref().map(|(folder, _)| folder).or(self.source.folder.as_ref());
+        let around = Surroundings {
+            document: self.document,
+            file: &self.source.file,
+            project: folder.map(PathBuf::as_path),
+            bare_variables: dialect.bare_variables,
+        };
+        let inputs = placeholders::translate(&mut entry, &around);
+        let name =
+            if listed.name.trim().is_empty() { infer_name(&entry) } else { listed.name.clone() };
+        let is_loopback =
+            url::Url::parse(&entry.url).is_ok_and(|url| crate::net::is_loopback(&url));
+        ensure!(
+            !parse::is_keyrack(&entry) && !(is_loopback && name.eq_ignore_ascii_case("keyrack")),
+            "It is Keyrack's own entry"
+        );
+        notes.extend(env_file.map(|file| self.add_env_file(&mut entry, &file, around.project)));
+        if let Some(problem) = check::entry(&entry).into_iter().find(|problem| !problem.warning) {
+            bail!(problem.message);
+        }
+
+        let in_project =
+            folder.map(|folder| project_switch_files(self.source, folder)).unwrap_or_default();
+        let local = listed.project.as_ref().map(|(_, settings)| *settings);
+        for settings in self.switches.iter().chain(&in_project).chain([self.document]).chain(local)
+        {
+            entry.disabled |= switches::is_off(settings, &name);
+            tools.hidden.extend(switches::denied_tools(settings, &name));
+        }
+        let scope = self.place(&mut entry, around.project, &mut notes)?;
+        let under = listed.under.iter().map(|&key| key.into()).collect();
+        Ok(Found { source: self.source.clone(), name, under, scope, entry, inputs, tools, notes })
+    }
+
+    /// For a file of no known client, that of the one client that uses its key or its name.
+    fn dialect(&self, listed: &Listed) -> Dialect {
+        let is_yaml = Syntax::of(&self.source.file) == Syntax::Yaml;
+        let mut by_key = CLIENTS.iter().filter(|client| {
+            client.keys.contains(&listed.under.as_slice())
+                && client
+                    .files
+                    .iter()
+                    .any(|file| (Syntax::of(Path::new(file)) == Syntax::Yaml) == is_yaml)
+        });
+        let only = by_key.next().filter(|_| by_key.next().is_none());
+        self.source.client.or(only).map_or(ANY_DIALECT, |client| client.dialect)
+    }
+
+    /// Chooses its scope, and makes it run in the folder that it ran in.
+    fn place(
+        &self,
+        entry: &mut Entry,
+        folder: Option<&Path>,
+        notes: &mut Vec<String>,
+    ) -> Result<Scope> {
+        let Some(folder) = folder.filter(|&folder| folder != self.home.user) else {
+            if entry.share == Share::All && command::depends_on_folder(entry) {
+                entry.share = Share::Project;
+                notes.push(
+                    "It depends on its folder, so each project gets a copy of its own".into(),
+                );
+            }
+            return Ok(Scope::User);
+        };
+        ensure!(
+            folder.is_absolute() && folder.is_dir(),
+            "Its project, {}, is gone",
+            folder.display()
+        );
+        let root = project::find_or_choose(folder, self.home)?;
+        let (real, real_root) = (folder.canonicalize()?, root.canonicalize()?);
+        if let Some(inner) =
+            real.strip_prefix(real_root).ok().filter(|inner| inner != &Path::new(""))
+        {
+            let inner = format!("${{workspaceFolder}}/{}", inner.display());
+            entry.texts_mut().for_each(|text| *text = text.replace("${workspaceFolder}", &inner));
+            if !entry.transport.is_remote() {
+                let cwd = entry.cwd.take().unwrap_or_default();
+                let is_placed = cwd.starts_with(['$', '~']) || Path::new(&cwd).is_absolute();
+                entry.cwd = Some(if is_placed { cwd } else { format!("{inner}/{cwd}") });
+            }
+        }
+        notes.push(format!("It goes into {}", root.join(project::PROJECT_FILE).display()));
+        Ok(Scope::Project(root))
+    }
+
+    /// Gives a note of what happened.
+    fn add_env_file(&self, entry: &mut Entry, written: &str, project: Option<&Path>) -> String {
+        let path = written.replace("${userHome}", "~").replace("${workspaceFolder}", ".");
+        let path = project.unwrap_or(Path::new("")).join(self.home.expand_tilde(&path));
+        let Some(Ok(Some(text))) =
+            (path.is_absolute() && path.is_file()).then(|| files::read(&path))
+        else {
+            return format!(
+                "Its envFile, {written}, cannot be read. Add those variables to the server"
+            );
+        };
+        for (name, value) in text.trim_start_matches(BOM).lines().filter_map(assignment) {
+            entry.env.entry(name.into()).or_insert(value.into());
+        }
+        format!("The variables in {} were copied, and will not follow that file", path.display())
+    }
+}
+
+/// A `NAME=value` line of a `.env` file.
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+    let (name, value) = (name.trim(), value.trim());
+    let quoted =
+        ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.rsplit_once(quote));
+    let value = quoted.or(value.split_once(" #")).map_or(value, |(value, _)| value);
+    (!name.is_empty() && !name.contains(['#', ' '])).then_some((name, value))
+}
+
+/// Those beside the client's user-level file.
+fn switch_files(source: &Source, home: &Home) -> Vec<Value> {
+    let beside = source.file.parent().filter(|_| source.folder.is_none());
+    project_switch_files(source, beside.unwrap_or(&home.user))
+}
+
+fn project_switch_files(source: &Source, folder: &Path) -> Vec<Value> {
+    let read = |name: &&str| {
+        let text = files::read(&folder.join(name)).ok()??;
+        // One of them is a bare list, which YAML reads and our JSON does not.
+        Syntax::Json.read(&text).or_else(|_| Syntax::Yaml.read(&text)).ok()
+    };
+    source.client.iter().flat_map(|client| client.switch_files).filter_map(read).collect()
+}
