@@ -1,5 +1,6 @@
 //! `keyrack`: the command line, the terminal panel and the stdio bridge.
 
+mod bridge;
 mod browser;
 mod commands;
 mod describe;

@@ -1,5 +1,6 @@
 //! The AI clients that the gateway serves, and what each of them sees.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
@@ -7,6 +8,7 @@ commands! {
     ListClients {} -> Vec<ClientView>;
     /// The token of an HTTP client is shown this once.
     AddClient { name: String, settings: ClientSettings } -> ClientAccess;
+    /// Creates the client's entry if it has none.
     EditClient { name: String, settings: ClientSettings } -> ();
     /// Revokes its token and ends its sessions.
     RemoveClient { name: String } -> ();
@@ -25,8 +27,12 @@ pub struct ClientSettings {
     /// The ids of the servers that it sees. Without a list it sees all but `hiddenServers`.
     pub servers: Option<Vec<String>>,
     pub hidden_servers: Vec<String>,
-    /// Full names of tools that it does not see.
+    /// Full names of tools that it does not see, or prefixes that end in `*`.
     pub hidden_tools: Vec<String>,
+    /// Full names. Of a server that has any here, it sees only these.
+    pub only_tools: Vec<String>,
+    /// The names to publish instead of the usual ones, by the tool's full name.
+    pub aliases: IndexMap<String, String>,
     /// It asks the person before each call, so Keyrack does not. Deny rules still hold.
     pub asks_itself: bool,
     /// It runs the servers of a project's `.mcp.json` itself, so Keyrack leaves them out.
@@ -40,7 +46,7 @@ pub struct ClientSettings {
     pub message_limit: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
 #[serde(rename_all = "kebab-case")]
 pub enum NameForm {
     /// `mcp__<server>__<tool>`

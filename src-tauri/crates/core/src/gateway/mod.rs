@@ -1,14 +1,36 @@
 //! Serves all servers to AI clients as one MCP server.
+//!
+//! A route (`socket` for bridges, or `http`) hands frames to a client's `session`, which answers
+//! lists from that client's `view` and forwards the rest.
+
+mod belongings;
+mod http;
+mod outbox;
+mod protocol;
+mod roster;
+mod session;
+mod socket;
+mod view;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
-use crate::api::Caller;
 use crate::api::clients::NameForm;
-use crate::config::id::ServerId;
-use crate::config::settings::Settings;
-use crate::host::{Connection, Core};
+use crate::gate::Gate;
+use crate::manager::Manager;
+use crate::registry::Registry;
+use crate::services::Services;
+
+pub use belongings::{Belongings, attach, detach};
+pub use protocol::{RESUMED, peek_reply, too_long};
+pub use view::schema::withheld;
+
+/// Changes that come this close together reach clients as one.
+const COALESCE: Duration = Duration::from_millis(50);
 
 /// A bridge's command line, which overrides the client's settings.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -18,43 +40,69 @@ pub struct BridgeOptions {
     pub server: Option<String>,
 }
 
-pub struct Gateway {}
+pub struct Gateway {
+    services: Arc<Services>,
+    manager: Arc<Manager>,
+    registry: Arc<Registry>,
+    gate: Arc<Gate>,
+    views: view::Views,
+    roster: roster::Roster,
+    http: http::Endpoint,
+    /// Tells sessions that their view may have changed.
+    changed: watch::Sender<()>,
+    stopping: CancellationToken,
+}
 
 impl Gateway {
     pub fn new(
-        _services: &Arc<crate::services::Services>,
-        _manager: &Arc<crate::manager::Manager>,
-        _registry: &Arc<crate::registry::Registry>,
-        _gate: &Arc<crate::gate::Gate>,
+        services: &Arc<Services>,
+        manager: &Arc<Manager>,
+        registry: &Arc<Registry>,
+        gate: &Arc<Gate>,
     ) -> Arc<Self> {
-        Arc::new(Self {})
+        let gateway = Arc::new(Self {
+            services: services.clone(),
+            manager: manager.clone(),
+            registry: registry.clone(),
+            gate: gate.clone(),
+            views: view::Views::new(services, manager, gate),
+            roster: roster::Roster::open(services),
+            http: http::Endpoint::open(services),
+            changed: watch::Sender::new(()),
+            stopping: CancellationToken::new(),
+        });
+        gateway.reconcile_http();
+        gateway.publish_clients();
+        tokio::spawn(gateway.stopping.clone().run_until_cancelled_owned(gateway.clone().follow()));
+        gateway
     }
 
-    /// Speaks MCP on a bridge's connection until it ends.
-    pub async fn serve_bridge(
-        self: &Arc<Self>,
-        _options: BridgeOptions,
-        _caller: Caller,
-        _connection: Connection,
-    ) {
-        let _: Option<Core> = None;
-        todo!()
+    /// Call it once the gate has let its last calls finish.
+    pub async fn shut_down(&self) {
+        // Lets those calls' replies reach their clients.
+        tokio::time::sleep(Duration::from_millis(5)).await;
+        self.stopping.cancel();
+        self.roster.sessions().iter().for_each(|session| session.close());
     }
 
-    pub async fn shut_down(&self) {}
-}
-
-/// A server's place in the clients' selections, taken out for a rename or an undo.
-#[derive(Default)]
-pub struct Belongings {}
-
-pub fn detach(_settings: &mut Settings, _server: &ServerId) -> Belongings {
-    Belongings::default()
-}
-
-pub fn attach(_settings: &mut Settings, _server: &ServerId, _belongings: &Belongings) {}
-
-/// Why no client can be offered a tool with this definition.
-pub fn withheld(_definition: &crate::wire::Json) -> Option<String> {
-    None
+    async fn follow(self: Arc<Self>) {
+        let mut servers = self.manager.changes();
+        let mut settings = self.services.settings.changes();
+        loop {
+            let only_the_roster = tokio::select! {
+                Ok(()) = servers.changed() => false,
+                Ok(()) = settings.changed() => false,
+                () = self.roster.outdated() => true,
+            };
+            tokio::time::sleep(COALESCE).await;
+            if !only_the_roster {
+                servers.mark_unchanged();
+                settings.mark_unchanged();
+                self.reconcile_http();
+                self.changed.send_replace(());
+                self.roster.sessions().iter().for_each(|session| session.note_change());
+            }
+            self.publish_clients();
+        }
+    }
 }

@@ -1,0 +1,136 @@
+//! `keyrack bridge`: carries MCP between a client's stdio and the host, and outlives the host.
+//!
+//! Each direction has a thread of its own, so a message costs one read and one write.
+
+mod ledger;
+mod stdio;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::future::BoxFuture;
+use keyrack_core::gateway::{self, BridgeOptions};
+use keyrack_core::home::Home;
+use keyrack_core::host::{self, Connection, IfNoHost};
+use keyrack_core::wire::{Json, Line, LineReader};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::{Mutex, oneshot};
+
+use ledger::Ledger;
+
+const FIRST_REDIAL: Duration = Duration::from_millis(50);
+const LONGEST_REDIAL: Duration = Duration::from_secs(2);
+/// How long replies are awaited once the client has closed its end, as a shell pipe does at once.
+const LAST_REPLIES: Duration = Duration::from_secs(2);
+const HOST_GONE: &str = "Keyrack stopped before it could reply. The request may or may not have \
+                         been carried out, so check before repeating it";
+
+/// Returns when the client has closed standard input.
+pub fn run(home: &Home, options: BridgeOptions) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let bridge = Arc::new(Bridge {
+        home: home.clone(),
+        options,
+        ledger: Ledger::default(),
+        host: Mutex::default(),
+    });
+    let (finish, finished) = oneshot::channel();
+    let handle = runtime.handle().clone();
+    std::thread::spawn(move || finish.send(handle.block_on(bridge.serve_client())));
+    let outcome = runtime.block_on(finished);
+    runtime.shutdown_background();
+    outcome?
+}
+
+type HostLines = LineReader<Box<dyn AsyncRead + Send + Unpin>>;
+type HostWriter = Box<dyn AsyncWrite + Send + Unpin>;
+
+struct Bridge {
+    home: Home,
+    options: BridgeOptions,
+    ledger: Ledger,
+    host: Mutex<Option<HostWriter>>,
+}
+
+impl Bridge {
+    async fn serve_client(self: Arc<Self>) -> Result<()> {
+        let mut lines = LineReader::new(stdio::BlockingStdin);
+        while let Some(line) = lines.next().await? {
+            match line {
+                Line::Text(text) => self.forward(&text, Json::parse(text.clone()).ok()).await,
+                Line::TooLong { size, head, tail } => {
+                    stdio::print_frame(&gateway::too_long(size, &head, &tail));
+                }
+            }
+        }
+        let _ = tokio::time::timeout(LAST_REPLIES, self.ledger.settled()).await;
+        Ok(())
+    }
+
+    async fn forward(self: &Arc<Self>, text: &[u8], json: Option<Json>) {
+        let frames = ledger::frames(json);
+        let mut host = self.host.lock().await;
+        let mut refusal = None;
+        if host.is_none() && frames.iter().any(ledger::needs_host) {
+            refusal = self.connect(&mut host, IfNoHost::Start).await.err();
+        }
+        self.ledger.sent(frames);
+        match host.as_mut() {
+            // A failed write ends the relay too, which then answers the request.
+            Some(writer) => drop(writer.write_all(&[text, b"\n"].concat()).await),
+            None => self.give_up(&match refusal {
+                Some(error) => format!("Cannot reach Keyrack: {error:#}"),
+                None => HOST_GONE.into(),
+            }),
+        }
+    }
+
+    async fn connect(
+        self: &Arc<Self>,
+        host: &mut Option<HostWriter>,
+        if_no_host: IfNoHost,
+    ) -> Result<()> {
+        let Connection { lines, mut writer } =
+            host::dial_bridge(&self.home, self.options.clone(), if_no_host).await?;
+        writer.write_all(&self.ledger.replay()).await?;
+        *host = Some(writer);
+        tokio::spawn(self.clone().serve_host(lines));
+        Ok(())
+    }
+
+    /// Boxed because it calls `connect`, which calls it.
+    fn serve_host(self: Arc<Self>, mut lines: HostLines) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            while let Ok(Some(Line::Text(text))) = lines.next().await {
+                // A host that is killed can leave half a line.
+                if !text.ends_with(b"}") && !text.ends_with(b"]") {
+                    break;
+                }
+                self.ledger.received(&text, stdio::print);
+            }
+            let mut host = self.host.lock().await;
+            *host = None;
+            self.give_up(HOST_GONE);
+            drop(host);
+            self.redial().await;
+        })
+    }
+
+    /// Rejoins a host that somebody else starts. Only a request starts one, so that `stop` holds.
+    async fn redial(self: &Arc<Self>) {
+        let mut wait = FIRST_REDIAL;
+        loop {
+            tokio::time::sleep(wait).await;
+            wait = LONGEST_REDIAL.min(wait * 2);
+            let mut host = self.host.lock().await;
+            if host.is_some() || self.connect(&mut host, IfNoHost::Fail).await.is_ok() {
+                return;
+            }
+        }
+    }
+
+    fn give_up(&self, reason: &str) {
+        self.ledger.abandon(reason).iter().for_each(stdio::print_frame);
+    }
+}

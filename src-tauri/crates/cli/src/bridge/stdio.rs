@@ -1,0 +1,44 @@
+//! Standard input and output, used directly. Tokio's versions pass each message to another thread.
+
+use std::io::{self, Read, Write};
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use keyrack_core::wire::Frame;
+use tokio::io::{AsyncRead, ReadBuf};
+
+const READ_BYTES: usize = 16 * 1024;
+
+/// Blocks whoever polls it, so it needs a thread of its own.
+pub struct BlockingStdin;
+
+impl AsyncRead for BlockingStdin {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        _: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        let room = buffer.initialize_unfilled_to(READ_BYTES.min(buffer.remaining()));
+        Poll::Ready(io::stdin().read(room).map(|count| buffer.advance(count)))
+    }
+}
+
+/// Ends the program if the client has gone.
+pub fn print(line: &[u8]) {
+    let mut stdout = io::stdout().lock();
+    // One write, so that the client wakes once. Past this size the copy costs more than that.
+    let written = if line.len() < 64 * 1024 {
+        stdout.write_all(&[line, b"\n"].concat())
+    } else {
+        stdout.write_all(line).and_then(|()| stdout.write_all(b"\n"))
+    };
+    if written.is_err() {
+        std::process::exit(0);
+    }
+}
+
+pub fn print_frame(frame: &Frame) {
+    let mut line = Vec::new();
+    frame.encode(&mut line);
+    print(&line);
+}

@@ -1,0 +1,87 @@
+//! What an HTTP request must show before it is served.
+
+use http::header::{AUTHORIZATION, HOST, ORIGIN};
+use http::{HeaderMap, StatusCode};
+use rmcp::model::ErrorCode;
+
+use super::Endpoint;
+use super::responses::Refusal;
+use crate::gateway::protocol::{self, LEGACY, MODERN};
+use crate::gateway::session::{Incoming, Session};
+use crate::wire::{Frame, Json, Object};
+
+const VERSION: &str = "mcp-protocol-version";
+
+impl Endpoint {
+    /// The client that the request's token belongs to.
+    pub(super) fn authenticate(&self, headers: &HeaderMap) -> Result<String, Refusal> {
+        let credentials = header(headers, AUTHORIZATION.as_str()).and_then(|it| it.split_once(' '));
+        let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let client = bearer.and_then(|(_, token)| self.tokens.owner(token.trim()));
+        client.filter(|client| self.admits(client)).ok_or_else(|| {
+            let message = "Send this client's token as `Authorization: Bearer TOKEN`";
+            Refusal::new(StatusCode::UNAUTHORIZED, message)
+        })
+    }
+}
+
+pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Keeps out web pages, also one whose name has been made to resolve to this machine.
+pub fn is_local(headers: &HeaderMap) -> Result<(), Refusal> {
+    let origins_are_local = headers.get_all(ORIGIN).iter().all(|origin| {
+        let address = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
+        address.is_some_and(|(_, authority)| names_loopback(authority))
+    });
+    if origins_are_local && header(headers, HOST.as_str()).is_some_and(names_loopback) {
+        return Ok(());
+    }
+    Err(Refusal::new(StatusCode::FORBIDDEN, "Keyrack serves only this machine's own programs"))
+}
+
+/// A revision that is not known at all counts as modern, whose error names the supported one.
+pub fn is_modern(headers: &HeaderMap, incoming: &Incoming) -> bool {
+    let by_header = header(headers, VERSION).is_some_and(|version| !LEGACY.contains(&version));
+    match incoming {
+        Incoming::One(Frame::Request { method, params, .. }) => {
+            (by_header && method != "initialize")
+                || protocol::stated_revision(&protocol::meta(params)).is_some()
+        }
+        _ => by_header,
+    }
+}
+
+/// A modern request repeats parts of its body in headers, and the two must agree.
+pub fn mirrors_body(
+    headers: &HeaderMap,
+    method: &str,
+    params: &Object,
+    session: &Session,
+) -> Result<(), Json> {
+    let agrees = |name: &str, expected: Option<&str>| {
+        if header(headers, name) == expected {
+            return Ok(());
+        }
+        let message = format!("The header {name} is missing or differs from the request's body");
+        Err(protocol::error(ErrorCode::HEADER_MISMATCH, &message))
+    };
+    let Some(revision) = protocol::stated_revision(&protocol::meta(params)) else {
+        return Err(protocol::lacks_terms());
+    };
+    agrees(VERSION, Some(&revision))?;
+    if revision != MODERN {
+        return Ok(());
+    }
+    agrees("mcp-method", Some(method))?;
+    let _ = session;
+    Ok(())
+}
+
+fn names_loopback(authority: &str) -> bool {
+    let is_port = |port: &str| port.parse::<u16>().is_ok();
+    let host =
+        authority.rsplit_once(':').filter(|(_, port)| is_port(port)).map_or(authority, |it| it.0);
+    ["127.0.0.1", "localhost", "[::1]"].iter().any(|name| host.eq_ignore_ascii_case(name))
+}

@@ -1,0 +1,179 @@
+//! The terms on which a client speaks: its revision and what it can do.
+
+use bytes::Bytes;
+use rmcp::model::ErrorCode;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::upstream::Era;
+use crate::wire::{self, Frame, Json, Object, Remains};
+
+pub const MODERN: &str = "2026-07-28";
+/// Newest first.
+pub const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+const TASKS: &str = "io.modelcontextprotocol/tasks";
+
+/// Marks the params of a request that a bridge repeats to a new host.
+pub const RESUMED: &str = "keyrack/resumed";
+
+#[derive(Clone)]
+pub struct Terms {
+    pub revision: &'static str,
+    pub capabilities: Json,
+    pub log_level: Option<LogLevel>,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Debug,
+    Info,
+    Notice,
+    Warning,
+    Error,
+    Critical,
+    Alert,
+    Emergency,
+}
+
+impl Terms {
+    pub fn of_handshake(params: &Object) -> Self {
+        let wanted = params.read::<&str>("protocolVersion");
+        let capabilities = params.get("capabilities").and_then(Json::object).unwrap_or_default();
+        Self {
+            revision: LEGACY.into_iter().find(|known| Some(*known) == wanted).unwrap_or(LEGACY[0]),
+            capabilities: without_tasks(capabilities),
+            log_level: None,
+        }
+    }
+
+    /// The terms that a modern request brings along.
+    pub fn of_request(meta: &Object) -> Result<Self, Json> {
+        let (Some(revision), Some(capabilities)) =
+            (stated_revision(meta), meta.get(CAPABILITIES).and_then(Json::object))
+        else {
+            return Err(lacks_terms());
+        };
+        if revision != MODERN {
+            let data = json!({ "supported": [MODERN], "requested": revision });
+            let message = format!("Use {MODERN}, or initialize for an earlier revision");
+            return Err(error_with(ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, &message, &data));
+        }
+        let capabilities = without_tasks(capabilities);
+        Ok(Self { revision: MODERN, capabilities, log_level: meta.read(LOG_LEVEL) })
+    }
+
+    pub fn era(&self) -> Era {
+        if self.revision == MODERN { Era::Modern } else { Era::Legacy }
+    }
+
+    pub fn declares(&self, capability: &str) -> Option<Json> {
+        self.capabilities.get(capability)
+    }
+
+    /// Whether the client has asked for log messages as grave as this one.
+    pub fn wants_log(&self, message: &Object) -> bool {
+        let level = message.read("level").unwrap_or(LogLevel::Info);
+        self.log_level.is_some_and(|least| level >= least)
+    }
+}
+
+pub fn meta(params: &Object) -> Object {
+    params.get("_meta").and_then(Json::object).unwrap_or_default()
+}
+
+pub fn with_meta(params: Object, key: &str, value: Json) -> Object {
+    let meta = meta(&params).with(key, value);
+    params.with("_meta", meta.to_json())
+}
+
+/// Present in every modern request, and in no other.
+pub fn stated_revision(meta: &Object) -> Option<String> {
+    meta.read(VERSION)
+}
+
+pub fn server_info() -> Json {
+    Json::of(&json!({ "name": "keyrack", "title": "Keyrack", "version": crate::VERSION }))
+}
+
+/// Finishes a list or a discovery result, which is one client's own and may change at any time.
+pub fn private_result(result: Object, era: Era) -> Json {
+    match era {
+        Era::Legacy => result,
+        Era::Modern => with_meta(result, SERVER_INFO, server_info())
+            .with("resultType", Json::of("complete"))
+            .with("ttlMs", Json::of(&0))
+            .with("cacheScope", Json::of("private")),
+    }
+    .to_json()
+}
+
+/// A failed tool call, in the form that a model gets to read.
+pub fn tool_error(message: &str) -> Json {
+    Json::of(&json!({ "content": [{ "type": "text", "text": message }], "isError": true }))
+}
+
+pub fn error(code: ErrorCode, message: &str) -> Json {
+    wire::error(code.0, message)
+}
+
+pub fn error_with(code: ErrorCode, message: &str, data: &Value) -> Json {
+    Json::of(&json!({ "code": code, "message": message, "data": data }))
+}
+
+pub fn invalid_params(message: &str) -> Json {
+    error(ErrorCode::INVALID_PARAMS, message)
+}
+
+pub fn lacks_terms() -> Json {
+    invalid_params(&format!("Send initialize first, or {VERSION} and {CAPABILITIES} in _meta"))
+}
+
+pub fn code_of(error: &Json) -> Option<ErrorCode> {
+    error.get("code")?.read()
+}
+
+/// The reply to a message that has no id, or whose id cannot be read.
+pub fn refusal(code: ErrorCode, message: &str) -> Frame {
+    Frame::Response { id: Json::NULL, outcome: Err(error(code, message)) }
+}
+
+/// The reply to a client's line that was skipped for its size.
+pub fn too_long(size: usize, head: &Bytes, tail: &[u8]) -> Frame {
+    let message = format!("Keyrack refused the request: {}", wire::too_large(size));
+    Frame::Response {
+        id: Remains::of(head, tail).id.unwrap_or(Json::NULL),
+        outcome: Err(error(ErrorCode::INVALID_REQUEST, &message)),
+    }
+}
+
+/// The id of an encoded reply, and whether it is a result. Both come first, so no more is read.
+pub fn peek_reply(text: &[u8]) -> Option<(&[u8], bool)> {
+    let rest = text.strip_prefix(br#"{"jsonrpc":"2.0","id":"#)?;
+    let id = serde_json::Deserializer::from_slice(rest).into_iter::<&RawValue>().next()?.ok()?;
+    let (id, rest) = rest.split_at(id.get().len());
+    let succeeded = rest.starts_with(br#","result""#);
+    (succeeded || rest.starts_with(br#","error""#)).then_some((id, succeeded))
+}
+
+/// Fit for a token, a session's id or a call's state.
+pub fn unguessable() -> String {
+    format!("{:032x}{:032x}", rand::random::<u128>(), rand::random::<u128>())
+}
+
+/// The gateway does not relay tasks, so no server may be told that the client takes them.
+fn without_tasks(mut capabilities: Object) -> Json {
+    capabilities.remove("tasks");
+    if let Some(mut extensions) = capabilities.get("extensions").and_then(Json::object) {
+        extensions.remove(TASKS);
+        capabilities.set("extensions", extensions.to_json());
+    }
+    capabilities.to_json()
+}

@@ -1,0 +1,146 @@
+//! The one simpler form of an input schema, for clients whose model takes only a plain one.
+//!
+//! It may accept more than the original, which the server still checks.
+
+use serde_json::{Map, Value, json};
+
+use super::{NAMED, NESTED, all_within, make_object, reference, resolve};
+
+/// Bounds the growth of a schema whose references are written out.
+const MOST_PARTS: usize = 5_000;
+const DEEPEST: usize = 40;
+
+pub fn simplify(mut schema: Value) -> Result<Value, String> {
+    let mut links = all_within(&schema).into_iter().filter_map(reference);
+    if let Some(link) = links.find(|link| !link.starts_with('#')) {
+        return Err(format!("its input schema refers to {link}, which this client cannot follow"));
+    }
+    let mut inliner = Inliner { root: &schema, path: vec!["#".into()], parts: 0, has_cycle: false };
+    let mut inlined = schema.clone();
+    if let Some(keywords) = inlined.as_object_mut() {
+        keywords.retain(|keyword, _| keyword != "$defs" && keyword != "definitions");
+    }
+    inliner.inline(&mut inlined, 0);
+    let is_composed =
+        ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|key| schema.get(key).is_some());
+    if inliner.has_cycle || is_composed {
+        schema = inlined;
+    }
+    fill_in(&mut schema);
+    if let Some(keywords) = schema.as_object_mut() {
+        flatten(keywords);
+        drop_odd_properties(keywords)?;
+    }
+    Ok(schema)
+}
+
+struct Inliner<'a> {
+    root: &'a Value,
+    /// The references being written out, outermost first.
+    path: Vec<String>,
+    parts: usize,
+    has_cycle: bool,
+}
+
+impl Inliner<'_> {
+    /// Where a reference leads back to itself, or too far, anything is accepted.
+    fn inline(&mut self, schema: &mut Value, depth: usize) {
+        self.parts += 1;
+        let Some(keywords) = schema.as_object_mut() else { return };
+        let Some(Value::String(link)) = keywords.shift_remove("$ref") else {
+            return for_each_part(keywords, |_, part| self.inline(part, depth + 1));
+        };
+        let is_cycle = self.path.contains(&link);
+        self.has_cycle |= is_cycle;
+        let may_follow = !is_cycle && self.parts < MOST_PARTS && depth < DEEPEST;
+        let target = resolve(self.root, &link).and_then(Value::as_object).filter(|_| may_follow);
+        for (keyword, value) in target.into_iter().flatten() {
+            keywords.entry(keyword).or_insert_with(|| value.clone());
+        }
+        self.path.push(link);
+        self.inline(schema, depth + 1);
+        self.path.pop();
+    }
+}
+
+fn fill_in(schema: &mut Value) {
+    let Some(keywords) = schema.as_object_mut() else { return };
+    let is_array = match keywords.get("type") {
+        Some(Value::Array(types)) => types.contains(&json!("array")),
+        single => single.is_some_and(|name| name == "array"),
+    };
+    if is_array {
+        keywords.entry("items").or_insert_with(|| json!({}));
+    }
+    for_each_part(keywords, |keyword, part| {
+        if keyword != "additionalProperties" {
+            make_object(part);
+        }
+        fill_in(part);
+    });
+}
+
+/// Merges the branches of a top-level combination into one object.
+fn flatten(schema: &mut Map<String, Value>) {
+    for keyword in ["allOf", "anyOf", "oneOf"] {
+        let Some(Value::Array(mut branches)) = schema.shift_remove(keyword) else { continue };
+        branches.iter_mut().filter_map(Value::as_object_mut).for_each(flatten);
+        let requires = |branch: &Value, name: &str| {
+            branch["required"].as_array().is_some_and(|names| names.contains(&json!(name)))
+        };
+        let mut options: Map<String, Value> = Map::new();
+        for (name, property) in
+            branches.iter().filter_map(|it| it["properties"].as_object()).flatten()
+        {
+            add(options.entry(name).or_insert_with(|| json!([])), property.clone());
+        }
+        for (name, mut choices) in options {
+            let count = branches.iter().filter(|branch| requires(branch, &name)).count();
+            if count == branches.len() || (keyword == "allOf" && count > 0) {
+                add(schema.entry("required").or_insert_with(|| json!([])), json!(name));
+            }
+            let merged = match choices.get(1) {
+                Some(_) => json!({ "anyOf": choices }),
+                None => choices[0].take(),
+            };
+            let properties = schema.entry("properties").or_insert_with(|| json!({}));
+            if let Some(properties) = properties.as_object_mut() {
+                properties.entry(name).or_insert(merged);
+            }
+        }
+    }
+}
+
+fn drop_odd_properties(schema: &mut Map<String, Value>) -> Result<(), String> {
+    let is_plain = |name: &str| {
+        let is_legal = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-".contains(&byte);
+        (1..=64).contains(&name.len()) && name.bytes().all(is_legal)
+    };
+    let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+    if let Some(name) = required.filter_map(Value::as_str).find(|name| !is_plain(name)) {
+        return Err(format!("it needs an argument named {name}, which this client rejects"));
+    }
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|name, _| is_plain(name));
+    }
+    Ok(())
+}
+
+fn add(list: &mut Value, item: Value) {
+    if let Some(list) = list.as_array_mut().filter(|list| !list.contains(&item)) {
+        list.push(item);
+    }
+}
+
+fn for_each_part(schema: &mut Map<String, Value>, mut visit: impl FnMut(&str, &mut Value)) {
+    for (keyword, value) in schema {
+        match value {
+            Value::Object(named) if NAMED.contains(&&**keyword) => {
+                named.values_mut().for_each(|part| visit(keyword, part));
+            }
+            _ if !NESTED.contains(&&**keyword) => {}
+            Value::Array(list) => list.iter_mut().for_each(|part| visit(keyword, part)),
+            single => visit(keyword, single),
+        }
+    }
+}

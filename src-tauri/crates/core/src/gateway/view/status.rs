@@ -1,0 +1,57 @@
+//! `keyrack_status`, the tool that tells an agent why a server's tools are missing or failing.
+
+use serde_json::{Value, json};
+
+use super::View;
+use crate::api::servers::{ServerView, Status};
+use crate::wire::Json;
+
+pub const NAME: &str = "keyrack_status";
+
+pub fn definition() -> Json {
+    Json::of(&json!({
+        "name": NAME,
+        "title": "Server status",
+        "description": "Shows each MCP server's status, the account that it acts as, and what \
+            the user must do if it is not working. Use it when a tool is missing or failing.",
+        "inputSchema": { "type": "object", "properties": {} },
+        "annotations": { "readOnlyHint": true, "openWorldHint": false },
+    }))
+}
+
+pub fn report(view: &View) -> Json {
+    let describe = |server: ServerView| {
+        json!({
+            "name": server.name,
+            "status": server.status,
+            "account": server.account,
+            "tools": server.tools,
+            "nextStep": next_step(&server),
+        })
+    };
+    let servers: Vec<Value> = view.selected().map(|it| describe(it.server.view())).collect();
+    let notes: Vec<String> = view.withheld.iter().cloned().chain(view.cap_warning()).collect();
+    let report = json!({ "servers": servers, "notes": notes });
+    Json::of(&json!({
+        "content": [{ "type": "text", "text": report.to_string() }],
+        "structuredContent": report,
+    }))
+}
+
+/// What stands between the server and a call, if anything.
+pub fn next_step(server: &ServerView) -> Option<String> {
+    let step = match server.status {
+        Status::Connected | Status::Idle => return None,
+        Status::Off => "is switched off. Ask the user to switch it on in Keyrack",
+        Status::Starting => "is starting. Try again in a moment",
+        Status::Reconnecting => "is reconnecting. Try again in a moment",
+        Status::NeedsSignIn => "needs sign-in. Ask the user to sign in to it in Keyrack",
+        Status::NeedsTrust => "is not trusted yet. Ask the user to review it in Keyrack",
+        Status::Locked => "is locked. Ask the user to unlock the keychain and open Keyrack",
+        Status::Failed => "has failed. Ask the user to look at it in Keyrack",
+    };
+    // Later lines hold the server's own output, which is not for a model.
+    let cause = server.error.as_deref().and_then(|error| error.lines().next());
+    let cause = cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    Some(format!("The server {} {step}{cause}", server.name))
+}
