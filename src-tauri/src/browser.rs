@@ -1,0 +1,89 @@
+//! Opening a link in the person's browser. Links come from servers, so only web pages open.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use keyrack_core::process;
+use tauri::{AppHandle, Url};
+use tauri_plugin_opener::OpenerExt;
+use tauri_plugin_shell::ShellExt;
+
+/// Each browser's program, and its flag for a private window.
+#[cfg(not(any(target_os = "macos", windows)))]
+const BROWSERS: &[(&str, &str)] = &[
+    ("firefox", "--private-window"),
+    ("google-chrome", "--incognito"),
+    ("google-chrome-stable", "--incognito"),
+    ("chromium", "--incognito"),
+    ("chromium-browser", "--incognito"),
+    ("brave-browser", "--incognito"),
+    ("microsoft-edge", "--inprivate"),
+];
+#[cfg(target_os = "macos")]
+const BROWSERS: &[(&str, &str)] = &[
+    ("/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "--incognito"),
+    ("/Applications/Firefox.app/Contents/MacOS/firefox", "--private-window"),
+    ("/Applications/Brave Browser.app/Contents/MacOS/Brave Browser", "--incognito"),
+    ("/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge", "--inprivate"),
+];
+#[cfg(windows)]
+const BROWSERS: &[(&str, &str)] = &[
+    (r"Google\Chrome\Application\chrome.exe", "--incognito"),
+    (r"Mozilla Firefox\firefox.exe", "--private-window"),
+    (r"Microsoft\Edge\Application\msedge.exe", "--inprivate"),
+];
+
+pub fn open(app: &AppHandle, link: &str) -> Result<()> {
+    let url = web_page(link)?;
+    // The opener cannot leave out an AppImage's variables, which break other programs.
+    let opened = if std::env::var_os("APPDIR").is_some() {
+        start(app, "xdg-open".into(), &[url.as_str()])
+    } else {
+        app.opener().open_url(url, None::<&str>).map_err(Into::into)
+    };
+    opened.context("Cannot open your browser. Copy the link into it instead")
+}
+
+pub fn open_private(app: &AppHandle, link: &str) -> Result<()> {
+    let url = web_page(link)?;
+    let opened = BROWSERS.iter().any(|(program, flag)| {
+        places(program).into_iter().any(|place| start(app, place, &[flag, url.as_str()]).is_ok())
+    });
+    ensure!(
+        opened,
+        "Found no Firefox, Chrome or Edge. Open a private window yourself and copy the link into it"
+    );
+    Ok(())
+}
+
+fn web_page(link: &str) -> Result<Url> {
+    let url = Url::parse(link).context("That is not a link")?;
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    ensure!(
+        url.scheme() == "https" || (url.scheme() == "http" && loopback),
+        "Keyrack opens only https links, and http links to this computer"
+    );
+    Ok(url)
+}
+
+fn places(program: &str) -> Vec<PathBuf> {
+    if !cfg!(windows) {
+        return vec![program.into()];
+    }
+    let roots = ["ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"];
+    roots
+        .iter()
+        .filter_map(std::env::var_os)
+        .map(|root| PathBuf::from(root).join(program))
+        .collect()
+}
+
+fn start(app: &AppHandle, program: PathBuf, args: &[&str]) -> Result<()> {
+    let command = app.shell().command(program).args(args).set_process_group(true);
+    let (mut output, _) = command.env_clear().envs(process::own_variables()).spawn()?;
+    // A browser whose output is not read stalls.
+    tauri::async_runtime::spawn(async move { while output.recv().await.is_some() {} });
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Safe graphics. With some Linux drivers WebKitGTK's usual renderer gives a blank window or
+//! crashes, and the slower one can be chosen only before the web view starts.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use keyrack_core::config::settings::SettingsFile;
+use keyrack_core::files;
+use keyrack_core::home::Home;
+use tauri::{AppHandle, Manager};
+
+const VARIABLE: &str = "WEBKIT_DISABLE_DMABUF_RENDERER";
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub struct Graphics {
+    /// Exists from the opening of a window until its page has drawn itself.
+    marker: PathBuf,
+    /// The last start failed, and the page has not yet heard of it.
+    recovering: AtomicBool,
+    /// The usual renderer is in use and the person has not insisted on it.
+    can_fall_back: bool,
+}
+
+impl Graphics {
+    /// Must run before any other thread starts.
+    pub fn choose(home: &Home) -> Self {
+        let marker = home.data.join("window-starting");
+        let ours = cfg!(target_os = "linux") && std::env::var_os(VARIABLE).is_none();
+        let failed = ours && marker.exists();
+        let safe = failed || (ours && (has_nvidia_driver() || is_preferred(home)));
+        if safe {
+            // SAFETY: this is the only thread.
+            #[expect(unsafe_code, reason = "WebKitGTK takes this only from the environment")]
+            unsafe {
+                std::env::set_var(VARIABLE, "1");
+            }
+        }
+        Self { marker, recovering: failed.into(), can_fall_back: ours && !safe }
+    }
+
+    /// Returns whether it took safe graphics to get here after a failed start.
+    pub fn page_drawn(&self) -> bool {
+        let _ = std::fs::remove_file(&self.marker);
+        self.recovering.swap(false, Ordering::Relaxed)
+    }
+}
+
+/// Notes that a window is opening, and restarts with safe graphics if it stays blank.
+pub fn expect_page(app: &AppHandle) {
+    let graphics = app.state::<Graphics>();
+    if !graphics.can_fall_back || files::write(&graphics.marker, "").is_err() {
+        return;
+    }
+    let (app, marker) = (app.clone(), graphics.marker.clone());
+    tauri::async_runtime::spawn(async move {
+        tokio::time::sleep(PATIENCE).await;
+        if marker.exists() && !app.webview_windows().is_empty() {
+            tracing::warn!("The window stayed blank. Restarting with safe graphics");
+            app.request_restart();
+        }
+    });
+}
+
+fn has_nvidia_driver() -> bool {
+    Path::new("/proc/driver/nvidia/version").exists()
+}
+
+fn is_preferred(home: &Home) -> bool {
+    SettingsFile::open(home.settings_file(), Default::default()).current().preferences.safe_graphics
+}

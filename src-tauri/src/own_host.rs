@@ -1,0 +1,59 @@
+//! The host inside the app, on a thread of its own so that nothing in the window delays a call.
+
+use anyhow::{Context, Result};
+use keyrack_core::api::general::StopHost;
+use keyrack_core::home::Home;
+use keyrack_core::host::{Front, Host, IfNoHost, Link, Owner};
+use tokio::sync::oneshot;
+
+pub struct OwnHost {
+    /// Closes when the thread ends.
+    running: oneshot::Receiver<()>,
+}
+
+impl OwnHost {
+    /// `None` if another process is the host.
+    pub async fn start(home: &Home) -> Result<Option<Self>> {
+        let (report, started) = oneshot::channel();
+        let (alive, running) = oneshot::channel();
+        let home = home.clone();
+        std::thread::Builder::new().name("host".into()).spawn(move || {
+            let _alive = alive;
+            match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+                Ok(runtime) => {
+                    runtime.block_on(serve(&home, report));
+                    // A keychain prompt that nobody answers must not hold up quitting.
+                    runtime.shutdown_background();
+                }
+                Err(error) => drop(report.send(Err(error.into()))),
+            }
+        })?;
+        let hosting = started.await.context("The host ended while starting")??;
+        Ok(hosting.then_some(Self { running }))
+    }
+
+    pub fn is_running(&mut self) -> bool {
+        self.running.try_recv() == Err(oneshot::error::TryRecvError::Empty)
+    }
+
+    /// Returns once calls have had their time to finish and the servers have ended.
+    pub async fn stop(self, home: &Home) -> Result<()> {
+        let (link, _) = Link::open(home, Front::Command, IfNoHost::Fail).await?;
+        // The host may close the connection before it replies.
+        let _ = link.send(StopHost {}).await;
+        let _ = self.running.await;
+        Ok(())
+    }
+}
+
+async fn serve(home: &Home, report: oneshot::Sender<Result<bool>>) {
+    match Host::start(home, Owner::App).await {
+        Ok(Some(host)) => {
+            let _ = report.send(Ok(true));
+            if let Err(error) = host.run().await {
+                tracing::error!("The host ended: {error:#}");
+            }
+        }
+        not_hosting => drop(report.send(not_hosting.map(|_| false))),
+    }
+}

@@ -1,0 +1,88 @@
+//! The tray icon and its menu. A desktop may have no tray, so nothing depends on it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+
+use keyrack_core::api::Snapshot;
+use keyrack_core::api::servers::{ServerView, Status};
+use tauri::AppHandle;
+use tauri::menu::{MenuBuilder, MenuItemBuilder};
+use tauri::tray::{TrayIcon, TrayIconBuilder};
+
+use crate::window;
+
+const QUIT: &str = "quit";
+const MOST_NEEDS: usize = 8;
+
+#[derive(Clone, PartialEq)]
+pub struct Summary {
+    status: String,
+    needs: Vec<String>,
+}
+
+impl Summary {
+    pub fn of(snapshot: Option<&Snapshot>) -> Self {
+        let Some(Snapshot { servers, approvals, .. }) = snapshot else {
+            return Self { status: "Not running".into(), needs: Vec::new() };
+        };
+        let on = servers.iter().filter(|server| server.enabled).count();
+        let connected = servers.iter().filter(|server| server.status == Status::Connected).count();
+        let approvals = approvals.iter().map(|asked| format!("{} waits for approval", asked.tool));
+        Self {
+            status: format!("Servers connected: {connected} of {on}"),
+            needs: approvals.chain(servers.iter().filter_map(need)).take(MOST_NEEDS).collect(),
+        }
+    }
+}
+
+pub fn show(app: &AppHandle, summary: Summary) {
+    static TRAY: OnceLock<Option<TrayIcon>> = OnceLock::new();
+    let handle = app.clone();
+    let _ = app.run_on_main_thread(move || {
+        if let Some(tray) = TRAY.get_or_init(|| create(&handle))
+            && let Err(error) = fill(tray, &summary)
+        {
+            tracing::warn!("Cannot update the tray: {error}");
+        }
+    });
+}
+
+fn need(server: &ServerView) -> Option<String> {
+    let need = match server.status {
+        Status::NeedsSignIn => "needs sign-in",
+        Status::NeedsTrust => "needs your review",
+        Status::Locked => "waits for the keychain",
+        Status::Failed => "failed",
+        _ => return None,
+    };
+    Some(format!("{} {need}", server.name))
+}
+
+fn create(app: &AppHandle) -> Option<TrayIcon> {
+    let builder = TrayIconBuilder::new()
+        .icon(app.default_window_icon()?.clone())
+        .menu(&MenuBuilder::new(app).build().ok()?)
+        .on_menu_event(|app, event| match event.id().as_ref() {
+            QUIT => app.exit(0),
+            _ => window::show(app),
+        });
+    // On Linux the indicator library is loaded here, by code that panics if it is missing.
+    let tray = catch_unwind(AssertUnwindSafe(|| builder.build(app))).ok().and_then(Result::ok);
+    if tray.is_none() {
+        tracing::warn!("There is no tray icon. On Linux it needs libayatana-appindicator3");
+    }
+    tray
+}
+
+fn fill(tray: &TrayIcon, summary: &Summary) -> tauri::Result<()> {
+    let app = tray.app_handle();
+    let status = MenuItemBuilder::new(&summary.status).enabled(false).build(app)?;
+    let mut menu = MenuBuilder::new(app).item(&status);
+    for need in &summary.needs {
+        // A single `&` marks a menu item's shortcut letter.
+        menu = menu.item(&MenuItemBuilder::new(need.replace('&', "&&")).build(app)?);
+    }
+    let menu = menu.separator().text("open", "Open Keyrack").text(QUIT, "Quit Keyrack").build()?;
+    tray.set_menu(Some(menu))?;
+    tray.set_tooltip(Some(format!("Keyrack: {}", summary.needs.first().unwrap_or(&summary.status))))
+}
