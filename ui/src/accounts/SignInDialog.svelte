@@ -1,0 +1,179 @@
+<!-- Follows one sign-in or account switch from its link to its outcome. -->
+<script lang="ts">
+  import { onMount, untrack } from 'svelte';
+
+  import { host } from '../api/host.svelte';
+  import { send, shell } from '../api/shell';
+  import type { ServerView, SignInMode, SignInView } from '../api/types';
+  import CopyField from '../components/CopyField.svelte';
+  import Dialog from '../components/Dialog.svelte';
+  import Notice from '../components/Notice.svelte';
+  import Waiting from '../components/Waiting.svelte';
+  import { Task } from '../lib/async.svelte';
+  import { list } from '../lib/format';
+  import { attempt, type Closable, openDialog, toast } from '../lib/overlays.svelte';
+  import ServerForm from '../servers/form/ServerForm.svelte';
+  import AwaitBrowser from './AwaitBrowser.svelte';
+  import SignInTrace from './SignInTrace.svelte';
+
+  interface Props extends Closable {
+    server: ServerView;
+    mode: SignInMode;
+    started: Promise<SignInView | null>;
+  }
+
+  let { server, mode, started, close }: Props = $props();
+
+  const task = new Task();
+  const target = $derived({ server: server.id });
+  const live = $derived(host.signIns.find((signIn) => signIn.server === server.id));
+  let view = $state.raw<SignInView>();
+  let left = false;
+
+  const stage = $derived(view?.stage);
+  const former = $derived(stage?.is === 'done' ? null : view?.former);
+
+  onMount(() => void task.run(() => follow(started, shell.openLink)));
+
+  // What was there before this dialog opened is an earlier sign-in's outcome.
+  let last = untrack(() => live);
+  $effect(() => {
+    if (live === last) return;
+    last = live;
+    if (live) view = live;
+    else close();
+  });
+
+  $effect(() => {
+    if (stage?.is !== 'done' || stage.notice || (stage.sameAccount && mode === 'reset')) return;
+    const text = `${server.name} is signed in as ${stage.account}.`;
+    untrack(() => {
+      toast({ text });
+      leave();
+    });
+  });
+
+  async function follow(starting: typeof started, open?: (link: string) => Promise<unknown>) {
+    const before = view;
+    const reply = await starting;
+    if (!reply) return close();
+    // Events may have overtaken the reply.
+    if (view === before) view = reply;
+    if (reply.url && reply.stage.is === 'waiting' && !left) await open?.(reply.url);
+  }
+
+  function again(open?: (link: string) => Promise<unknown>) {
+    return follow(send('SignIn', { ...target, mode: mode === 'reset' ? mode : 'login' }), open);
+  }
+
+  async function pinIssuer() {
+    await send('PinIssuer', target);
+    await again(shell.openLink);
+  }
+
+  async function enterClient() {
+    const editing = await send('ShowServer', target);
+    leave();
+    openDialog(ServerForm, { editing, advanced: true });
+  }
+
+  function leave() {
+    if (left) return;
+    left = true;
+    void attempt(send('CancelSignIn', target));
+    close();
+  }
+</script>
+
+{#snippet next(label: string, run: () => unknown)}
+  <button type="button" class="button primary" onclick={() => task.run(run)}>{label}</button>
+{/snippet}
+
+<Dialog
+  title={mode === 'reset' && server.account
+    ? `Switch account for ${server.name}`
+    : `Sign in to ${server.name}`}
+  close={leave}
+  {task}
+>
+  {#if !view || !stage || stage.is === 'preparing'}
+    {#if !task.error}<div class="card">
+        <Waiting text="Asking the provider for a sign-in link…" />
+      </div>{/if}
+  {:else if stage.is === 'waiting'}
+    <AwaitBrowser {view} {task} />
+  {:else if stage.is === 'other-identity'}
+    <Notice>
+      {server.name} acts as <b>{stage.expected}</b>, but you signed in as <b>{stage.got}</b>.
+      Nothing has changed yet.
+    </Notice>
+  {:else if stage.is === 'done'}
+    {#if stage.sameAccount && mode === 'reset'}
+      <Notice>
+        The same account came back: <b>{stage.account}</b>. Your browser is probably still signed in
+        to it. Sign out there, or use a private window.
+      </Notice>
+    {:else}
+      <p>{server.name} is signed in as <b>{stage.account}</b>.</p>
+      {#if stage.notice}<Notice>{stage.notice}</Notice>{/if}
+    {/if}
+  {:else if stage.is === 'needs-client'}
+    <p class="lines">{stage.message}</p>
+    <CopyField label="Redirect URI" text={stage.redirectUri} />
+  {:else if stage.is === 'issuer-mismatch'}
+    <Notice>
+      The server names <b>{stage.named}</b> as its provider, but that provider calls itself
+      <b>{stage.found}</b>. Go on only if you know that they are the same.
+    </Notice>
+  {:else}
+    <Notice tone="bad"><span class="lines">{stage.message}</span></Notice>
+    <SignInTrace server={server.id} />
+  {/if}
+
+  {#if view?.saved.length && stage?.is !== 'done' && stage?.is !== 'other-identity'}
+    <p class="muted">Or use an account that you have already signed in to</p>
+    {#each view.saved as account (account.id)}
+      <div class="card inline">
+        <span class="grow clip">{account.label}</span>
+        <button
+          type="button"
+          class="button"
+          aria-label="Use {account.label}"
+          onclick={() =>
+            task.run(() => send('UseAccount', { ...target, account: account.id }).then(leave))}
+        >
+          Use
+        </button>
+      </div>
+    {/each}
+  {/if}
+
+  {#snippet note()}
+    {const others = $derived(view?.unaffected.map((id) => host.serverName(id)) ?? [])}
+    {#if others.length}{list(others)} {others.length === 1 ? 'is' : 'are'} not affected.{/if}
+  {/snippet}
+  {#snippet buttons()}
+    <button type="button" class="button leave" onclick={leave}>
+      <span class="clip">
+        {stage?.is === 'done' ? 'Done' : former ? `Keep ${former}` : 'Cancel'}
+      </span>
+    </button>
+    {#if stage?.is === 'other-identity'}
+      {@render next('Switch account', () => send('ConfirmIdentity', target))}
+    {:else if stage?.is === 'done' && stage.sameAccount}
+      {@render next('Try a private window', () => again(shell.openPrivately))}
+    {:else if stage?.is === 'needs-client'}
+      {@render next('Enter the client ID', enterClient)}
+    {:else if stage?.is === 'issuer-mismatch'}
+      {@render next('They are the same', pinIssuer)}
+    {:else if stage?.is === 'failed'}
+      {@render next('Try again', () => again(shell.openLink))}
+    {/if}
+  {/snippet}
+</Dialog>
+
+<style>
+  .leave {
+    max-width: 230px;
+  }
+</style>

@@ -1,0 +1,33 @@
+import { send } from '../api/shell';
+import type { AccountView, ServerView, SignInMode } from '../api/types';
+import AskForText from '../components/AskForText.svelte';
+import Confirm from '../components/Confirm.svelte';
+import { hostOf } from '../lib/format';
+import { openDialog } from '../lib/overlays.svelte';
+import SignInDialog from './SignInDialog.svelte';
+
+export async function signIn(server: ServerView, mode: SignInMode) {
+  const started = send('SignIn', { server: server.id, mode });
+  if (mode !== 'if-needed' || (await started)) openDialog(SignInDialog, { server, mode, started });
+}
+
+export function rename({ id, label }: AccountView) {
+  openDialog(AskForText, {
+    title: 'Rename account',
+    label: 'Label',
+    hint: 'You and your agents see this label. Nothing changes at the provider.',
+    action: 'Rename',
+    value: label,
+    run: (label) => send('RenameAccount', { account: id, label }),
+  });
+}
+
+export function signOut({ id, label, issuer }: AccountView, users: string) {
+  const affected = users && ` You will need to sign in again for ${users}.`;
+  openDialog(Confirm, {
+    title: `Sign out of ${label}?`,
+    text: `Keyrack forgets this account and asks ${hostOf(issuer)} to revoke its access.${affected}`,
+    action: 'Sign out',
+    run: () => send('SignOut', { account: id }),
+  });
+}

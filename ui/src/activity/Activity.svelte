@@ -1,0 +1,98 @@
+<script lang="ts">
+  import ActivityIcon from '@lucide/svelte/icons/activity';
+  import Search from '@lucide/svelte/icons/search';
+
+  import { host, listen } from '../api/host.svelte';
+  import { send } from '../api/shell';
+  import type { Outcome } from '../api/types';
+  import Empty from '../components/Empty.svelte';
+  import Filter from '../components/Filter.svelte';
+  import Loaded from '../components/Loaded.svelte';
+  import Screen from '../components/Screen.svelte';
+  import { Query } from '../lib/async.svelte';
+  import CallRow, { OUTCOMES } from './CallRow.svelte';
+
+  const PAGE = 100;
+  const SETTLE_MILLISECONDS = 200;
+
+  let text = $state('');
+  let client = $state<string | null>(null);
+  let outcome = $state<Outcome | null>(null);
+  let due = false;
+
+  const filter = $derived({ text: text || null, client, outcome, server: null });
+  /** Where each older page that was opened begins. A new filter starts from the newest. */
+  let pages = $derived<number[]>(filter && []);
+  const rows = new Query(() =>
+    send('ListActivity', { filter, before: pages.at(-1) ?? null, limit: PAGE }),
+  );
+
+  listen('activity', () => {
+    if (due || pages.length) return;
+    due = true;
+    setTimeout(() => {
+      due = false;
+      rows.reload();
+    }, SETTLE_MILLISECONDS);
+  });
+</script>
+
+<Screen title="Activity">
+  {#snippet tools()}
+    <Filter label="Filter activity" bind:value={text} />
+    <select aria-label="Client" bind:value={client}>
+      <option value={null}>All clients</option>
+      {#each host.clients as { name } (name)}<option value={name}>
+          {host.clientTitle(name)}
+        </option>{/each}
+    </select>
+    <select aria-label="Outcome" bind:value={outcome}>
+      <option value={null}>All outcomes</option>
+      {#each Object.entries(OUTCOMES) as [value, { text }] (value)}<option {value}>
+          {text}
+        </option>{/each}
+    </select>
+  {/snippet}
+
+  <Loaded query={rows} inset>
+    {#snippet children(rows)}
+      {const last = $derived(rows[PAGE - 1])}
+      {#if rows.length}
+        <ul>
+          {#each rows as row (row.id)}<CallRow {row} />{/each}
+        </ul>
+      {:else if text || client || outcome || pages.length}
+        <Empty
+          icon={Search}
+          title="No call matches"
+          text="The filter looks at clients, tools and accounts."
+        />
+      {:else}
+        <Empty
+          icon={ActivityIcon}
+          title="No calls yet"
+          text="Each call and refusal appears here, with who made it and as which account. Arguments and results are never kept."
+        />
+      {/if}
+      <div class="pages inline">
+        {#if pages.length}<button class="button" onclick={() => (pages = pages.slice(0, -1))}>
+            Newer
+          </button>{/if}
+        {#if last}<button class="button" onclick={() => (pages = [...pages, last.id])}>
+            Older
+          </button>{/if}
+      </div>
+    {/snippet}
+  </Loaded>
+</Screen>
+
+<style>
+  select {
+    width: 130px;
+  }
+
+  .pages {
+    justify-content: center;
+    padding: 12px;
+  }
+</style>

@@ -1,0 +1,88 @@
+// The host's snapshot, kept current by its events.
+
+import { type Connection, shell, type Update } from './shell';
+import type { HostEvent, Preferences, ServerView, Snapshot } from './types';
+
+type Passing = Extract<HostEvent, { type: 'log' | 'activity' | 'progress' }>;
+type DataOf<Type> = Extract<Passing, { type: Type }>['data'];
+
+/** Each field is replaced whole, so an event redraws only what reads that field. */
+class Host implements Omit<Snapshot, 'preferences'> {
+  connection = $state.raw<Connection>({ is: 'connecting' });
+  /** Unset until the first snapshot. */
+  preferences = $state.raw<Preferences>();
+  servers = $state.raw<Snapshot['servers']>([]);
+  accounts = $state.raw<Snapshot['accounts']>([]);
+  signIns = $state.raw<Snapshot['signIns']>([]);
+  secretStorage = $state.raw<Snapshot['secretStorage']>('unknown');
+  rules = $state.raw<Snapshot['rules']>([]);
+  approvals = $state.raw<Snapshot['approvals']>([]);
+  reviews = $state.raw<Snapshot['reviews']>([]);
+  questions = $state.raw<Snapshot['questions']>([]);
+  clients = $state.raw<Snapshot['clients']>([]);
+  projects = $state.raw<Snapshot['projects']>([]);
+  plugins = $state.raw<Snapshot['plugins']>([]);
+  problems = $state.raw<Snapshot['problems']>([]);
+
+  attached = $derived(this.connection.is === 'attached' || this.connection.is === 'outdated');
+
+  server(id: string | undefined) {
+    return this.servers.find((server) => server.id === id);
+  }
+
+  /** The name of a server, or its id if it has gone. */
+  serverName(id: string) {
+    return this.server(id)?.name ?? id;
+  }
+
+  clientTitle(name: string) {
+    return this.clients.find((client) => client.name === name)?.settings.title ?? name;
+  }
+}
+
+export const host = new Host();
+
+const passing = new EventTarget();
+
+export function followHost() {
+  return shell.follow(apply);
+}
+
+/** Listens to events that are no part of the snapshot, for as long as the component lives. */
+export function listen<Type extends Passing['type']>(
+  type: Type,
+  handle: (data: DataOf<Type>) => void,
+) {
+  const listener = (event: Event) => handle((event as CustomEvent<DataOf<Type>>).detail);
+  $effect(() => {
+    passing.addEventListener(type, listener);
+    return () => passing.removeEventListener(type, listener);
+  });
+}
+
+function apply(update: Update) {
+  switch (update.type) {
+    case 'snapshot':
+      Object.assign(host, update.data);
+      break;
+    case 'server':
+      host.servers = withServer(host.servers, update.data);
+      break;
+    case 'serverRemoved':
+      host.servers = host.servers.filter((server) => server.id !== update.data);
+      break;
+    case 'log':
+    case 'activity':
+    case 'progress':
+      passing.dispatchEvent(new CustomEvent(update.type, { detail: update.data }));
+      break;
+    default:
+      Object.assign(host, { [update.type]: update.data });
+  }
+}
+
+function withServer(servers: ServerView[], server: ServerView) {
+  const index = servers.findIndex(({ id }) => id === server.id);
+  if (index >= 0) return servers.with(index, server);
+  return [...servers, server].sort((a, b) => (a.id < b.id ? -1 : 1));
+}

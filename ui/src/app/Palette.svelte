@@ -1,0 +1,100 @@
+<!-- Finds any server, tool or action by typing. -->
+<script lang="ts">
+  import { tick } from 'svelte';
+
+  import { host } from '../api/host.svelte';
+  import { send } from '../api/shell';
+  import Dialog from '../components/Dialog.svelte';
+  import { Query } from '../lib/async.svelte';
+  import { matches } from '../lib/format';
+  import { shortcut } from '../lib/keys';
+  import type { Closable } from '../lib/overlays.svelte';
+  import { type Action, ACTIONS, actionsOn, opening, trying } from './actions';
+
+  const MOST = 50;
+
+  let { close }: Closable = $props();
+
+  const id = $props.id();
+  const tools = new Query(() => send('ListTools', { server: null }));
+  let text = $state('');
+  let at = $state(0);
+
+  const all = $derived([
+    ...host.servers.map(opening),
+    ...ACTIONS,
+    ...(tools.value ?? []).map(trying),
+    ...host.servers.flatMap(actionsOn),
+  ]);
+  const found = $derived(
+    text ? all.filter(({ title }) => matches(text, title)).slice(0, MOST) : ACTIONS,
+  );
+
+  async function run(action: Action | undefined) {
+    if (!action) return;
+    close();
+    await tick();
+    action.run();
+  }
+
+  function keydown(event: KeyboardEvent) {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step || !found.length) return;
+    event.preventDefault();
+    at = (at + step + found.length) % found.length;
+    document.getElementById(`${id}-${at}`)?.scrollIntoView({ block: 'nearest' });
+  }
+</script>
+
+<Dialog title="Search" {close} onsubmit={() => run(found[at])}>
+  <input
+    role="combobox"
+    aria-label="Search"
+    aria-expanded="true"
+    aria-controls={id}
+    aria-activedescendant={found[at] && `${id}-${at}`}
+    placeholder="A server, a tool or an action"
+    spellcheck="false"
+    data-first
+    bind:value={text}
+    oninput={() => (at = 0)}
+    onkeydown={keydown}
+  />
+  <div {id} role="listbox" aria-label="Results">
+    {#each found as action, index (index)}
+      <button
+        id="{id}-{index}"
+        type="button"
+        role="option"
+        class="inline"
+        tabindex="-1"
+        aria-selected={index === at}
+        onclick={() => run(action)}
+        onpointermove={() => (at = index)}
+      >
+        <span class="grow clip">{action.title}</span>
+        {#if action.key}<kbd>{shortcut(action.key)}</kbd>{:else}<small>{action.detail}</small>{/if}
+      </button>
+    {/each}
+  </div>
+  {#snippet note()}{found.length ? '↑ ↓ to choose, Enter to run' : 'Nothing matches.'}{/snippet}
+  {#snippet buttons()}<button type="button" class="button" onclick={close}>Close</button>{/snippet}
+</Dialog>
+
+<style>
+  [role='listbox'] {
+    height: 300px;
+    overflow-y: auto;
+  }
+
+  [role='option'] {
+    width: 100%;
+    height: 30px;
+    padding: 0 8px;
+    border-radius: 6px;
+  }
+
+  [aria-selected='true'] {
+    background: var(--selected);
+  }
+</style>

@@ -1,0 +1,63 @@
+// Finds what there is to show in the result of a tool, a resource or a prompt.
+
+export type Part = { role?: string } & (
+  | { is: 'text'; text: string }
+  | { is: 'image' | 'audio'; url: string }
+  | { is: 'json'; value: unknown }
+);
+
+interface Block {
+  text?: unknown;
+  data?: unknown;
+  blob?: unknown;
+  mimeType?: unknown;
+  resource?: Block;
+}
+
+interface Result {
+  content?: Block[];
+  contents?: Block[];
+  messages?: { role?: string; content?: Block }[];
+  structuredContent?: unknown;
+}
+
+/** A number as the server wrote it, which may have more digits than JavaScript keeps. */
+export class Digits {
+  constructor(readonly source: string) {}
+
+  toString() {
+    return this.source;
+  }
+}
+
+export function parseExactly(json: string): unknown {
+  return JSON.parse(json, (_, value, context?: { source?: string }) =>
+    typeof value === 'number' ? new Digits(context?.source ?? String(value)) : value,
+  );
+}
+
+export function partsOf(json: string): Part[] {
+  const result = (parseExactly(json) ?? {}) as Result;
+  const blocks = [result.content ?? result.contents ?? []].flat().map(partOf);
+  const messages = [result.messages ?? []]
+    .flat()
+    .map((message) => ({ role: message?.role, ...partOf(message?.content) }));
+  const parts = [...blocks, ...messages];
+  return parts.length ? parts : [{ is: 'json', value: result.structuredContent ?? result }];
+}
+
+function partOf(block: Block | undefined): Part {
+  const { text, data, blob, mimeType } = block?.resource ?? block ?? {};
+  if (typeof text === 'string') return textPart(text);
+  const medium = /^(image|audio)\/[\w.+-]+$/.exec(String(mimeType))?.[1];
+  if (medium !== 'image' && medium !== 'audio') return { is: 'json', value: block };
+  return { is: medium, url: `data:${mimeType};base64,${data ?? blob}` };
+}
+
+function textPart(text: string): Part {
+  try {
+    return /^\s*[[{]/.test(text) ? { is: 'json', value: parseExactly(text) } : { is: 'text', text };
+  } catch {
+    return { is: 'text', text };
+  }
+}

@@ -1,0 +1,115 @@
+<script lang="ts">
+  import { host } from '../api/host.svelte';
+  import { send } from '../api/shell';
+  import type { ClientSettings, ClientView, FoundClient } from '../api/types';
+  import Checkbox from '../components/Checkbox.svelte';
+  import Confirm from '../components/Confirm.svelte';
+  import CopyField from '../components/CopyField.svelte';
+  import Filter from '../components/Filter.svelte';
+  import Notice from '../components/Notice.svelte';
+  import Pane from '../components/Pane.svelte';
+  import SelectField from '../components/SelectField.svelte';
+  import Some from '../components/Some.svelte';
+  import { matches } from '../lib/format';
+  import { attempt, type Closable, openDialog } from '../lib/overlays.svelte';
+  import SeenServer from './SeenServer.svelte';
+  import { ASKS_ITSELF, load, NAME_FORMS } from './settings';
+
+  interface Props extends Closable {
+    client: ClientView;
+    found?: FoundClient;
+    ondisconnect: (found: FoundClient) => void;
+  }
+
+  let { client, found, ondisconnect, close }: Props = $props();
+
+  /** Runs ahead of the host, so that a second tick builds on the first. */
+  let settings = $derived(client.settings);
+  let filter = $state('');
+  const title = $derived(settings.title ?? client.name);
+
+  function edit(change: Partial<ClientSettings>) {
+    settings = { ...settings, ...change };
+    const saving = send('EditClient', { name: client.name, settings });
+    saving.catch(() => (settings = client.settings));
+    return attempt(saving);
+  }
+
+  /** Keeps what it sees now, and changes only what happens to servers added later. */
+  function seeNewServers(on: boolean) {
+    const ids = host.servers.map(({ id }) => id);
+    const { servers, hiddenServers } = settings;
+    const seen = ids.filter((id) => servers?.includes(id) ?? !hiddenServers.includes(id));
+    const hidden = ids.filter((id) => !seen.includes(id));
+    return edit(
+      on ? { servers: null, hiddenServers: hidden } : { servers: seen, hiddenServers: [] },
+    );
+  }
+
+  function remove() {
+    const name = client.name;
+    openDialog(Confirm, {
+      title: `Remove ${title}?`,
+      text: settings.http
+        ? 'Its token stops working and its sessions end.'
+        : 'Its sessions end, and Keyrack forgets which servers it sees.',
+      action: 'Remove',
+      run: () => send('RemoveClient', { name }),
+    });
+  }
+</script>
+
+<Pane {title} {close}>
+  <p class="muted">{load(client)}</p>
+  {#if client.notice}<Notice>{client.notice}</Notice>{/if}
+  {#if client.url}<CopyField label="URL" text={client.url} />{/if}
+
+  <h3>Servers that it sees</h3>
+  {#if settings.server}
+    <p>Only <b>{host.serverName(settings.server)}</b>, under its tools' own names.</p>
+  {:else}
+    {#if host.servers.length > 10}<Filter label="Filter servers" bind:value={filter} />{/if}
+    <ul class="servers">
+      <Some items={host.servers.filter(({ name, account }) => matches(filter, name, account))}>
+        {#snippet children(server)}{#key server.id}<SeenServer
+              {server}
+              {settings}
+              {edit}
+            />{/key}{/snippet}
+      </Some>
+    </ul>
+    <Checkbox
+      label="Also servers that I add later"
+      bind:checked={() => !settings.servers, seeNewServers}
+    />
+    <SelectField
+      label="Tool names"
+      options={NAME_FORMS}
+      bind:value={() => settings.names, (names) => edit({ names })}
+    />
+  {/if}
+
+  <Checkbox
+    {...ASKS_ITSELF}
+    bind:checked={() => settings.asksItself, (asksItself) => edit({ asksItself })}
+  />
+  <Checkbox
+    label="It runs a project's .mcp.json itself"
+    hint="Keyrack then leaves that file's servers out."
+    bind:checked={() => settings.readsProjectFile, (readsProjectFile) => edit({ readsProjectFile })}
+  />
+
+  <div>
+    {#if found && found.entry !== 'absent'}
+      <button class="button" onclick={() => ondisconnect(found)}>Disconnect</button>
+    {:else}
+      <button class="button danger" onclick={remove}>Remove</button>
+    {/if}
+  </div>
+</Pane>
+
+<style>
+  .servers {
+    margin-top: -8px;
+  }
+</style>

@@ -1,0 +1,47 @@
+<script lang="ts">
+  import Plug from '@lucide/svelte/icons/plug';
+
+  import type { ClientView, FoundClient } from '../api/types';
+  import Status, { type Tone } from '../components/Status.svelte';
+  import { dotted, relative } from '../lib/format';
+  import { load } from './settings';
+
+  interface Props {
+    client: ClientView;
+    found?: FoundClient;
+    selected: boolean;
+    onselect: () => void;
+    onconnect: (found: FoundClient) => void;
+  }
+
+  let { client, found, selected, onselect, onconnect }: Props = $props();
+
+  const broken = $derived(found?.entry === 'stale' || found?.entry === 'undone');
+  const status = $derived.by((): { tone: Tone; text: string } => {
+    if (broken)
+      return {
+        tone: 'warn',
+        text: found?.entry === 'stale' ? 'Entry is out of date' : 'Entry was removed',
+      };
+    if (client.sessions) return { tone: 'good', text: 'Connected' };
+    return {
+      tone: 'muted',
+      text: client.lastSeen ? `Seen ${relative(client.lastSeen)}` : 'Not connected yet',
+    };
+  });
+</script>
+
+<li class={['row', { selected }]}>
+  <Plug />
+  <button class="open grow inline" aria-expanded={selected} onclick={onselect}>
+    <span class="grow">
+      <span class="name clip">{client.settings.title ?? client.name}</span>
+      <small class="clip">{dotted(client.settings.http && 'HTTP', load(client))}</small>
+      {#if client.notice}<small class="clip warn">{client.notice}</small>{/if}
+    </span>
+    <Status {...status} />
+  </button>
+  {#if found && found.entry !== 'current' && (broken || !client.lastSeen)}
+    <button class="button" onclick={() => onconnect(found)}>{broken ? 'Repair' : 'Connect'}</button>
+  {/if}
+</li>

@@ -1,0 +1,75 @@
+<!-- Shows the change to a client's own file before making it. -->
+<script lang="ts">
+  import { untrack } from 'svelte';
+
+  import { send } from '../api/shell';
+  import type { FoundClient } from '../api/types';
+  import Checkbox from '../components/Checkbox.svelte';
+  import Code from '../components/Code.svelte';
+  import CopyButton from '../components/CopyButton.svelte';
+  import Dialog from '../components/Dialog.svelte';
+  import Loaded from '../components/Loaded.svelte';
+  import { Query, Task } from '../lib/async.svelte';
+  import { list } from '../lib/format';
+  import { type Closable, toast } from '../lib/overlays.svelte';
+  import { ASKS_ITSELF } from './settings';
+
+  interface Props extends Closable {
+    client: FoundClient;
+    action: 'Connect' | 'Disconnect';
+    onchanged: () => void;
+  }
+
+  let { client, action, onchanged, close }: Props = $props();
+
+  const task = new Task();
+  let takeOver = $state(false);
+  let asksItself = $state(untrack(() => client.asksItself));
+  const preview = new Query(() => change(true));
+
+  function change(dryRun: boolean) {
+    return action === 'Connect'
+      ? send('ConnectClient', { client: client.id, takeOver, asksItself, dryRun })
+      : send('DisconnectClient', { client: client.id, dryRun });
+  }
+
+  async function apply() {
+    const { note } = await change(false);
+    toast({ text: note ?? `Updated the settings of ${client.title}.` });
+    onchanged();
+    close();
+  }
+</script>
+
+<Dialog title="{action} {client.title}" wide {close} {task} onsubmit={apply}>
+  <Loaded query={preview}>
+    {#snippet children({ file, diff, served, paste, note })}
+      {#if paste}
+        <p>Keyrack does not write this client's settings. Add this to {file ?? 'them'} yourself.</p>
+        <Code text={paste} />
+        <div><CopyButton text={paste} /></div>
+      {:else if diff}
+        <p>Keyrack backs up <code>{file}</code> and makes this change.</p>
+        <Code text={diff} diff />
+      {:else}
+        <p>{note ?? 'Its settings need no change.'}</p>
+      {/if}
+      {#if action === 'Connect'}
+        {#if served.length && !paste}
+          <Checkbox
+            label="Take out {list(served)}, which Keyrack now serves"
+            hint="Otherwise it gets their tools twice. Disconnecting puts them back."
+            bind:checked={takeOver}
+          />
+        {/if}
+        <Checkbox {...ASKS_ITSELF} bind:checked={asksItself} />
+      {/if}
+    {/snippet}
+  </Loaded>
+  {#snippet buttons()}
+    <button type="button" class="button" onclick={close}>Cancel</button>
+    <button class="button primary" disabled={task.busy || !preview.value || !!preview.error}>
+      {action}
+    </button>
+  {/snippet}
+</Dialog>

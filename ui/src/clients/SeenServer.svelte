@@ -1,0 +1,71 @@
+<!-- Whether a client sees a server, and which of its tools. -->
+<script lang="ts">
+  import ChevronDown from '@lucide/svelte/icons/chevron-down';
+
+  import type { ClientSettings, ServerView } from '../api/types';
+  import Checkbox from '../components/Checkbox.svelte';
+  import { count, dotted } from '../lib/format';
+  import { origin } from '../servers/status';
+  import SeenTools from './SeenTools.svelte';
+  import { withItem } from './settings';
+
+  interface Props {
+    server: ServerView;
+    settings: ClientSettings;
+    edit: (change: Partial<ClientSettings>) => unknown;
+  }
+
+  let { server, settings, edit }: Props = $props();
+
+  let open = $state(false);
+  const seen = $derived(
+    settings.servers?.includes(server.id) ?? !settings.hiddenServers.includes(server.id),
+  );
+
+  function see(on: boolean) {
+    const { servers, hiddenServers } = settings;
+    edit(
+      servers
+        ? { servers: withItem(servers, server.id, on) }
+        : { hiddenServers: withItem(hiddenServers, server.id, !on) },
+    );
+  }
+</script>
+
+<li>
+  <div class="inline">
+    <Checkbox
+      label={server.name}
+      hint={dotted(origin(server), server.account, !server.enabled && 'Off')}
+      bind:checked={() => seen, see}
+    />
+    {#if seen && server.tools}
+      <button class="tools inline muted" aria-expanded={open} onclick={() => (open = !open)}>
+        {count(server.tools, 'tool')}<ChevronDown />
+      </button>
+    {/if}
+  </div>
+  {#if open && seen}
+    <SeenTools
+      server={server.id}
+      hidden={settings.hiddenTools}
+      onchange={(hiddenTools) => edit({ hiddenTools })}
+    />
+  {/if}
+</li>
+
+<style>
+  li {
+    padding: 7px 0;
+    border-bottom: 1px solid var(--line);
+  }
+
+  .tools {
+    flex: none;
+    gap: 2px;
+  }
+
+  [aria-expanded='true'] :global(svg) {
+    rotate: 180deg;
+  }
+</style>

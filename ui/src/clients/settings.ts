@@ -1,0 +1,40 @@
+import type { ClientSettings, ClientView, NameForm } from '../api/types';
+import { count, dotted } from '../lib/format';
+
+export const NAME_FORMS: [NameForm, string][] = [
+  ['full', 'mcp__server__tool'],
+  ['short', 'server__tool'],
+];
+
+export const ASKS_ITSELF = {
+  label: 'It asks me before each call',
+  hint: 'Keyrack then does not ask as well. Deny rules still hold.',
+};
+
+export function defaultSettings(): ClientSettings {
+  return {
+    title: null,
+    http: false,
+    names: 'full',
+    server: null,
+    servers: null,
+    hiddenServers: [],
+    hiddenTools: [],
+    asksItself: false,
+    readsProjectFile: false,
+    strictSchemas: false,
+    toolCap: null,
+    nameLimit: null,
+    messageLimit: null,
+  };
+}
+
+/** The size of a client's tool list, against its cap if it has one. */
+export function load({ tools, tokens, settings: { toolCap } }: ClientView) {
+  const counted = toolCap ? `${tools} of at most ${count(toolCap, 'tool')}` : count(tools, 'tool');
+  return dotted(counted, tokens > 0 && `about ${count(tokens, 'token')}`);
+}
+
+export function withItem(items: string[], item: string, present: boolean) {
+  return [...items.filter((other) => other !== item), ...(present ? [item] : [])];
+}

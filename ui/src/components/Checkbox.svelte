@@ -1,0 +1,33 @@
+<script lang="ts">
+  interface Props {
+    label: string;
+    hint?: string | null;
+    checked: boolean;
+  }
+
+  let { label, hint, checked = $bindable() }: Props = $props();
+</script>
+
+<label>
+  <input type="checkbox" bind:checked />
+  <span>
+    {label}
+    {#if hint}<small>{hint}</small>{/if}
+  </span>
+</label>
+
+<style>
+  label {
+    display: flex;
+    flex: 1;
+    gap: 8px;
+  }
+
+  input {
+    margin-top: 2px;
+  }
+
+  small {
+    display: block;
+  }
+</style>

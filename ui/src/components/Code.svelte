@@ -1,0 +1,40 @@
+<!-- Text exactly as it is. With `diff`, added and removed lines are coloured. -->
+<script lang="ts">
+  import { revealed } from '../lib/format';
+
+  let { text, diff }: { text: string; diff?: boolean } = $props();
+
+  const TONES: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'muted' };
+  const PAGE = 100_000;
+
+  let pages = $state(1);
+  const shown = $derived(revealed(text.slice(0, pages * PAGE)));
+  const left = $derived(text.length - pages * PAGE);
+</script>
+
+<div class="code">
+  {#if diff}
+    {#each shown.trimEnd().split('\n') as line, index (index)}
+      <pre class={TONES[line.charAt(0)]}>{line || ' '}</pre>
+    {/each}
+  {:else}
+    <pre>{shown}</pre>
+  {/if}
+  {#if left > 0}
+    <button type="button" class="link" onclick={() => (pages *= 2)}>
+      Show more ({left.toLocaleString('en')} characters left)
+    </button>
+  {/if}
+</div>
+
+<style>
+  .code {
+    padding: 10px 12px;
+    border-radius: 8px;
+    background: var(--sunken);
+  }
+
+  pre {
+    white-space: pre-wrap;
+  }
+</style>

@@ -1,0 +1,149 @@
+<!-- A modal form. Its `data-first` field gets the keyboard, and otherwise no control does. -->
+<script lang="ts">
+  import { type Snippet, untrack } from 'svelte';
+
+  import type { Task } from '../lib/async.svelte';
+  import { overlays } from '../lib/overlays.svelte';
+  import Notice from './Notice.svelte';
+
+  interface Props {
+    title: string;
+    /** Called on Escape. A dialog without it arrived unasked, and is guarded against stray input. */
+    close?: () => void;
+    onsubmit?: () => unknown;
+    /** Runs `onsubmit`, and shows its error. */
+    task?: Task;
+    wide?: boolean;
+    children: Snippet;
+    note?: Snippet;
+    buttons: Snippet;
+  }
+
+  const QUIET_MILLISECONDS = 700;
+
+  let { title, close, onsubmit, task, wide, children, note, buttons }: Props = $props();
+
+  const id = $props.id();
+  let dialog: HTMLDialogElement;
+  let guarded = $state(untrack(() => !close));
+  let timer: number;
+
+  $effect(() => {
+    const opener = document.activeElement as HTMLElement | null;
+    dialog.showModal();
+    (dialog.querySelector<HTMLElement>('[data-first]') ?? dialog).focus();
+    return () => {
+      dialog.close();
+      opener?.focus();
+    };
+  });
+
+  $effect(() => {
+    // Another dialog that closes uncovers this one, perhaps under the pointer.
+    void overlays.dialogs;
+    guard();
+  });
+
+  /** Keeps the buttons off until the keyboard and pointer have been still for a moment. */
+  function guard() {
+    if (close) return;
+    guarded = true;
+    clearTimeout(timer);
+    timer = setTimeout(() => (guarded = false), QUIET_MILLISECONDS);
+  }
+
+  function keydown(event: KeyboardEvent) {
+    if (guarded) guard();
+    if (event.key !== 'Escape' || event.isComposing) return;
+    event.preventDefault();
+    close?.();
+  }
+
+  function submit(event: SubmitEvent) {
+    event.preventDefault();
+    if (onsubmit && !guarded) void (task ? task.run(onsubmit) : onsubmit());
+  }
+</script>
+
+<svelte:window onfocus={guard} onpointerdowncapture={() => guarded && guard()} />
+
+<dialog
+  bind:this={dialog}
+  class={{ wide }}
+  aria-labelledby={id}
+  tabindex="-1"
+  onkeydown={keydown}
+  oncancel={(event) => {
+    event.preventDefault();
+    close?.();
+  }}
+>
+  <form onsubmit={submit}>
+    <h2 {id}>{title}</h2>
+    <div class="body stack">{@render children()}</div>
+    {#if task?.error}<div class="error"><Notice tone="bad">{task.error}</Notice></div>{/if}
+    <div class="footer inline">
+      <small class="grow">{@render note?.()}</small>
+      <fieldset class={['inline', { guarded }]} disabled={guarded}>{@render buttons()}</fieldset>
+    </div>
+  </form>
+</dialog>
+
+<style>
+  dialog {
+    width: 460px;
+    max-width: calc(100vw - 48px);
+    max-height: none;
+    margin: auto;
+    padding: 0;
+    border: 1px solid var(--edge);
+    border-radius: 12px;
+    outline: none;
+    background: var(--raised);
+    color: inherit;
+    box-shadow: var(--shadow);
+  }
+
+  dialog.wide {
+    width: 620px;
+  }
+
+  dialog::backdrop {
+    background: var(--backdrop);
+  }
+
+  form {
+    display: flex;
+    flex-direction: column;
+    max-height: calc(100vh - 48px);
+  }
+
+  h2 {
+    flex: none;
+    max-height: 5lh;
+    overflow: hidden;
+    padding: 18px 20px 8px;
+  }
+
+  .body {
+    overflow-y: auto;
+    padding: 4px 20px;
+  }
+
+  .error {
+    padding: 8px 20px 0;
+  }
+
+  .footer {
+    padding: 12px 20px 18px;
+  }
+
+  .footer fieldset {
+    max-width: 100%;
+  }
+
+  /* Clicks then reach the window, and count as not being still. */
+  .guarded {
+    pointer-events: none;
+  }
+</style>

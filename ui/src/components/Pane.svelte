@@ -1,0 +1,60 @@
+<!-- The details of a screen's selected row. In a narrow window it lies over the list. -->
+<script lang="ts">
+  import X from '@lucide/svelte/icons/x';
+  import type { Snippet } from 'svelte';
+
+  import IconButton from './IconButton.svelte';
+
+  interface Props {
+    title: string;
+    close: () => void;
+    tools?: Snippet;
+    children: Snippet;
+  }
+
+  let { title, close, tools, children }: Props = $props();
+
+  function keydown(event: KeyboardEvent) {
+    if (event.key !== 'Escape' || event.defaultPrevented) return;
+    document.querySelector<HTMLElement>('.row.selected button')?.focus();
+    close();
+  }
+</script>
+
+<svelte:window onkeydown={keydown} />
+
+<section class="pane stack" aria-label="Details of {title}">
+  <div class="top">
+    <h2 class="grow clip" {title}>{title}</h2>
+    {@render tools?.()}
+    <IconButton icon={X} label="Close details" onclick={close} />
+  </div>
+  {@render children()}
+</section>
+
+<style>
+  .pane {
+    position: relative;
+    flex: none;
+    width: clamp(372px, 30vw, 560px);
+    overflow-y: auto;
+    padding: 18px 20px;
+    border-left: 1px solid var(--line);
+    background: var(--page);
+  }
+
+  .top {
+    display: flex;
+    align-items: center;
+    gap: 2px;
+    margin: 0 -6px -10px 0;
+  }
+
+  @media (width < 1060px) {
+    .pane {
+      position: absolute;
+      inset: 0 0 0 auto;
+      box-shadow: var(--shadow);
+    }
+  }
+</style>

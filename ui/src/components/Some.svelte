@@ -1,0 +1,24 @@
+<!-- The start of a list that may be very long, and a button for more of it. -->
+<script lang="ts" generics="T">
+  import type { Snippet } from 'svelte';
+
+  let { items, children }: { items: T[]; children: Snippet<[T]> } = $props();
+
+  let limit = $state(100);
+</script>
+
+{#each items.slice(0, limit) as item, index (index)}{@render children(item)}{/each}
+{#if items.length > limit}
+  <li>
+    <button type="button" class="link" onclick={() => (limit *= 3)}>
+      Show more ({(items.length - limit).toLocaleString('en')} left)
+    </button>
+  </li>
+{/if}
+
+<style>
+  li {
+    padding: 10px;
+    text-align: center;
+  }
+</style>

@@ -1,0 +1,27 @@
+<!-- A state in words as well as colour. -->
+<script lang="ts" module>
+  export type Tone = 'good' | 'warn' | 'bad' | 'muted';
+</script>
+
+<script lang="ts">
+  let { tone, text }: { tone: Tone; text: string } = $props();
+</script>
+
+<span class="status {tone}">{text}</span>
+
+<style>
+  .status {
+    flex: none;
+    white-space: nowrap;
+  }
+
+  .status::before {
+    display: inline-block;
+    width: 7px;
+    height: 7px;
+    margin: 0 8px 1px 0;
+    border-radius: 50%;
+    background: currentColor;
+    content: '';
+  }
+</style>

@@ -1,0 +1,37 @@
+<script lang="ts">
+  import type { HTMLInputAttributes } from 'svelte/elements';
+
+  import { shell } from '../api/shell';
+  import { attempt } from '../lib/overlays.svelte';
+  import Field, { type FieldProps } from './Field.svelte';
+
+  interface Props extends FieldProps, Omit<HTMLInputAttributes, 'value'> {
+    value: string;
+    /** Adds a button that fills in a path. */
+    pick?: 'file' | 'folder';
+  }
+
+  let { label, hint, problem, value = $bindable(), pick, ...input }: Props = $props();
+
+  async function browse(kind: 'file' | 'folder') {
+    value = (await shell.pick(kind)) ?? value;
+  }
+</script>
+
+<Field {label} {hint} {problem}>
+  {#snippet children(control)}
+    <div class="inline">
+      <input
+        {...control}
+        spellcheck="false"
+        autocomplete="off"
+        autocapitalize="off"
+        {...input}
+        bind:value
+      />
+      {#if pick}
+        <button type="button" class="button" onclick={() => attempt(browse(pick))}>Browse…</button>
+      {/if}
+    </div>
+  {/snippet}
+</Field>

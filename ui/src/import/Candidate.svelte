@@ -1,0 +1,64 @@
+<script lang="ts" module>
+  export interface Pick {
+    server: ImportCandidate;
+    on: boolean;
+    choice: ImportChoice;
+  }
+</script>
+
+<script lang="ts">
+  import type { ImportCandidate, ImportChoice } from '../api/types';
+  import Checkbox from '../components/Checkbox.svelte';
+  import TextField from '../components/TextField.svelte';
+  import { dotted, lastPart, list } from '../lib/format';
+
+  let { pick = $bindable() }: { pick: Pick } = $props();
+
+  const { name, target, sources, project, disabled, nativeUrl, inputs, notes } = $derived(
+    pick.server,
+  );
+</script>
+
+<li class="stack tight">
+  <label class="inline">
+    <input type="checkbox" bind:checked={pick.on} />
+    <span class="name grow clip">{name}</span>
+    <small class="clip">
+      {dotted(list(sources), project && `Project ${lastPart(project)}`, disabled && 'Off')}
+    </small>
+  </label>
+  <div class="more stack tight">
+    <code class="muted clip" title={target}>{target}</code>
+    {#each notes as note, index (index)}<small>{note}</small>{/each}
+    {#if pick.on}
+      {#if nativeUrl}
+        <Checkbox
+          label="Connect directly, without mcp-remote"
+          hint={nativeUrl}
+          bind:checked={pick.choice.native}
+        />
+      {/if}
+      {#each inputs as { id, description, password } (id)}
+        <TextField
+          label={description || id}
+          type={password ? 'password' : 'text'}
+          bind:value={
+            () => pick.choice.inputs[id] ?? '', (value) => (pick.choice.inputs[id] = value)
+          }
+        />
+      {/each}
+    {/if}
+  </div>
+</li>
+
+<style>
+  li {
+    gap: 0;
+    padding: 8px 0;
+    border-top: 1px solid var(--line);
+  }
+
+  .more {
+    padding-left: 22px;
+  }
+</style>

@@ -1,0 +1,85 @@
+// Numbers, times and lists in words.
+
+import { createSubscriber } from 'svelte/reactivity';
+
+const UNITS: [Intl.RelativeTimeFormatUnit, number][] = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+];
+
+const everySecond = createSubscriber((update) => {
+  const timer = setInterval(update, 1000);
+  return () => clearInterval(timer);
+});
+
+export function count(number: number, noun: string) {
+  return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+}
+
+/** "a, b and c", or "a, b, c and 4 more". */
+export function list(names: string[], most = 3) {
+  const more = names.length - most;
+  const shown = more > 1 ? [...names.slice(0, most), `${more} more`] : names;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : shown.join();
+}
+
+/** Joins the parts of a row's second line, leaving out those that are missing. */
+export function dotted(...parts: (string | false | null | undefined)[]) {
+  return parts.filter(Boolean).join(' · ');
+}
+
+/** Counts down by itself wherever it is shown. */
+export function secondsUntil(time: number) {
+  everySecond();
+  return Math.max(0, Math.ceil((time - Date.now()) / 1000));
+}
+
+export function relative(time: number) {
+  everySecond();
+  const ahead = time - Date.now();
+  const [unit, length] = UNITS.find(([, length]) => Math.abs(ahead) >= length) ?? [];
+  if (!unit || !length) return ahead > 0 ? 'in a moment' : 'just now';
+  return new Intl.RelativeTimeFormat('en').format(Math.trunc(ahead / length), unit);
+}
+
+const formats: Partial<Record<'time' | 'day', Intl.DateTimeFormat>> = {};
+
+export function timeOfDay(time: number) {
+  formats.time ??= new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
+  return formats.time.format(time);
+}
+
+/** The time, with the date unless it is today. */
+export function moment(time: number) {
+  formats.day ??= new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric' });
+  const day = formats.day.format(time);
+  return day === formats.day.format() ? timeOfDay(time) : `${day}, ${timeOfDay(time)}`;
+}
+
+export function duration(milliseconds: number) {
+  if (milliseconds >= 1000) return `${(milliseconds / 1000).toFixed(1)} s`;
+  return `${milliseconds.toFixed(milliseconds < 10 ? 1 : 0)} ms`;
+}
+
+export function hostOf(url: string) {
+  return /^\w+:\/\/([^/?#]+)/.exec(url)?.[1] ?? url;
+}
+
+export function lastPart(path: string) {
+  return path.split(/[\\/]/).findLast(Boolean) ?? path;
+}
+
+/** Whether every word of `query` is in one of the texts, in any letter case. */
+export function matches(query: string, ...texts: (string | null | undefined)[]) {
+  const text = texts.join(' ').toLowerCase();
+  return query
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}
+
+/** Spells out characters that hide or reorder text, where the person judges what they read. */
+export function revealed(text: string) {
+  return text.replace(/\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+}

@@ -1,0 +1,11 @@
+import { mount } from 'svelte';
+
+import { followHost } from './api/host.svelte';
+import App from './app/App.svelte';
+import './styles/theme.css';
+import './styles/base.css';
+import './styles/controls.css';
+import './styles/layout.css';
+
+void followHost();
+mount(App, { target: document.body });

@@ -1,0 +1,92 @@
+<script lang="ts">
+  import Globe from '@lucide/svelte/icons/globe';
+  import KeyRound from '@lucide/svelte/icons/key-round';
+  import Terminal from '@lucide/svelte/icons/terminal';
+
+  import type { ServerView } from '../api/types';
+  import IconButton from '../components/IconButton.svelte';
+  import Status from '../components/Status.svelte';
+  import Switch from '../components/Switch.svelte';
+  import { count } from '../lib/format';
+  import { place, showServer } from '../lib/navigation.svelte';
+  import { keyAction, nextStep, switchServer } from './actions';
+  import { STATUSES, summary } from './status';
+
+  let { server, hidden }: { server: ServerView; hidden: boolean } = $props();
+
+  const selected = $derived(place.server === server.id);
+  const step = $derived(nextStep(server));
+  const key = $derived(keyAction(server));
+  const line = $derived(summary(server));
+</script>
+
+<li class={['row', { selected }]} {hidden}>
+  <button class="open grow" aria-expanded={selected} onclick={() => showServer(server.id)}>
+    {#if server.transport === 'stdio'}<Terminal />{:else}<Globe />{/if}
+    <span class="grow">
+      <span class="name clip">{server.name}</span>
+      <small class="clip" title={line}>{line}</small>
+    </span>
+    <span class="state"><Status {...STATUSES[server.status]} /></span>
+  </button>
+  <span class="step muted">
+    {#if step}
+      <button class="button" onclick={step.run}>{step.label}</button>
+    {:else if server.enabled && (server.tools || server.status === 'connected')}
+      {count(server.tools, 'tool')}
+    {/if}
+  </span>
+  <span class="key">
+    {#if key}<IconButton
+        icon={KeyRound}
+        label="{key.label} for {server.name}"
+        onclick={key.run}
+      />{/if}
+  </span>
+  <Switch label={server.name} on={server.enabled} onchange={(on) => switchServer(server, on)} />
+</li>
+
+<style>
+  .row {
+    gap: 6px;
+    height: 48px;
+    padding: 0 20px 0 0;
+    content-visibility: auto;
+  }
+
+  .row:hover:not(.selected) {
+    background: var(--side);
+  }
+
+  .open {
+    display: flex;
+    align-items: center;
+    align-self: stretch;
+    gap: 12px;
+    padding-left: 20px;
+    outline-offset: -2px;
+    line-height: 1.35;
+  }
+
+  .open > :global(svg) {
+    color: var(--muted);
+  }
+
+  .state {
+    flex: none;
+    width: 116px;
+  }
+
+  .step {
+    flex: none;
+    width: 76px;
+    text-align: end;
+    white-space: nowrap;
+  }
+
+  .key {
+    display: flex;
+    flex: none;
+    width: 28px;
+  }
+</style>

@@ -1,0 +1,88 @@
+// What a person can do to a server, from its row, its pane or the palette.
+
+import { signIn } from '../accounts/actions';
+import { host } from '../api/host.svelte';
+import { isApiError, send } from '../api/shell';
+import type { ServerView } from '../api/types';
+import AskForText from '../components/AskForText.svelte';
+import { showServer } from '../lib/navigation.svelte';
+import { attempt, openDialog, toast } from '../lib/overlays.svelte';
+import { reviewFolder } from '../projects/actions';
+import ServerForm from './form/ServerForm.svelte';
+
+export interface Step {
+  label: string;
+  run: () => unknown;
+}
+
+export function switchServer(server: ServerView, on: boolean) {
+  return attempt(
+    send('SwitchServer', { server: server.id, on }).then(signInIfNeeded, (error) => {
+      if (!isApiError(error) || error.code !== 'needs-key') throw error;
+      askForKey(server, () => switchServer(server, true));
+    }),
+  );
+}
+
+export async function signInIfNeeded(server: ServerView) {
+  if (server.enabled && server.transport !== 'stdio') await signIn(server, 'if-needed');
+}
+
+export function reconnect({ id }: ServerView) {
+  return attempt(send('Reconnect', { server: id }));
+}
+
+export async function editServer({ id }: ServerView) {
+  openDialog(ServerForm, { editing: await send('ShowServer', { server: id }) });
+}
+
+export async function removeServer({ id, name }: ServerView) {
+  await send('RemoveServer', { server: id });
+  const run = () => send('RestoreServer', { server: id });
+  toast({ text: `Removed ${name}.`, action: { label: 'Undo', run } });
+}
+
+/** What the key icon does, on a server that has one. */
+export function keyAction(server: ServerView): Step | undefined {
+  if (server.apiKey) {
+    const label = server.apiKey.missing ? 'Add API key' : 'Replace API key';
+    return { label, run: () => askForKey(server) };
+  }
+  if (server.transport === 'stdio' || !server.enabled || server.status === 'needs-trust') return;
+  const label = server.account ? 'Switch account' : 'Choose account';
+  return { label, run: () => signIn(server, 'reset') };
+}
+
+/** The one button on a server that needs the person. */
+export function nextStep(server: ServerView): Step | undefined {
+  switch (server.status) {
+    case 'needs-sign-in':
+      if (server.apiKey) return { label: 'Set key', run: () => askForKey(server) };
+      return { label: 'Sign in', run: () => signIn(server, 'login') };
+    case 'needs-trust':
+      return { label: 'Review', run: () => attempt(review(server)) };
+    case 'locked':
+      return { label: 'Retry', run: () => reconnect(server) };
+    case 'failed':
+      return { label: 'Fix', run: () => showServer(server.id, 'Logs') };
+  }
+}
+
+function review({ scope, source }: ServerView) {
+  const plugin = host.plugins.find(({ name }) => scope === 'plugin' && name === source);
+  return plugin ? reviewFolder('plugin', plugin.folder) : reviewFolder('project', source ?? '');
+}
+
+function askForKey({ id, name, apiKey }: ServerView, then?: () => unknown) {
+  openDialog(AskForText, {
+    title: `API key for ${name}`,
+    label: 'API key',
+    hint: `Kept with your other secrets, and given to ${name} as ${apiKey?.name ?? 'its key'}.`,
+    action: then ? 'Save and switch on' : 'Save',
+    type: 'password',
+    run: async (value) => {
+      await send('SetApiKey', { server: id, value });
+      then?.();
+    },
+  });
+}

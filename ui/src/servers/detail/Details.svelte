@@ -1,0 +1,58 @@
+<script lang="ts">
+  import SignInTrace from '../../accounts/SignInTrace.svelte';
+  import { send, shell } from '../../api/shell';
+  import type { ServerDetail, ServerView } from '../../api/types';
+  import Code from '../../components/Code.svelte';
+  import Status from '../../components/Status.svelte';
+  import { attempt } from '../../lib/overlays.svelte';
+  import { TRANSPORTS } from '../form/draft';
+  import { origin, STATUSES } from '../status';
+
+  let { server, detail }: { server: ServerView; detail: ServerDetail } = $props();
+
+  const { about, entry, file } = $derived(detail);
+  const SHARING = {
+    all: 'One for all clients',
+    project: 'One per project',
+    client: 'One per client',
+  };
+</script>
+
+<dl class="facts">
+  <dt>Status</dt>
+  <dd><Status {...STATUSES[server.status]} /></dd>
+  {#if about}
+    <dt>Server</dt>
+    <dd>{about.name} {about.version}</dd>
+    <dt>Protocol</dt>
+    <dd>{about.protocol}</dd>
+  {/if}
+  <dt>{TRANSPORTS[server.transport]}</dt>
+  <dd><code>{server.target}</code></dd>
+  <dt>Starts</dt>
+  <dd>{entry.start === 'launch' ? 'With Keyrack' : 'On its first call'}</dd>
+  <dt>Instances</dt>
+  <dd>{SHARING[entry.share]}</dd>
+  {#if origin(server)}
+    <dt>From</dt>
+    <dd>{origin(server)}</dd>
+  {/if}
+  <dt>File</dt>
+  <dd><button class="link" onclick={() => attempt(shell.reveal(file))}>{file}</button></dd>
+</dl>
+
+{#if about?.instructions}
+  <h3>Instructions to agents</h3>
+  <Code text={about.instructions} />
+{/if}
+
+{#if server.transport !== 'stdio' && !server.apiKey}
+  <SignInTrace server={server.id} />
+  {#if server.account}
+    <div>
+      <button class="button" onclick={() => attempt(send('LogOut', { server: server.id }))}>
+        Sign this server out
+      </button>
+    </div>
+  {/if}
+{/if}

@@ -1,0 +1,124 @@
+<script lang="ts">
+  import Pencil from '@lucide/svelte/icons/pencil';
+  import RotateCw from '@lucide/svelte/icons/rotate-cw';
+  import Trash from '@lucide/svelte/icons/trash-2';
+
+  import { send } from '../../api/shell';
+  import type { ServerView } from '../../api/types';
+  import IconButton from '../../components/IconButton.svelte';
+  import Loaded from '../../components/Loaded.svelte';
+  import Notice from '../../components/Notice.svelte';
+  import Pane from '../../components/Pane.svelte';
+  import { Query } from '../../lib/async.svelte';
+  import { arrows } from '../../lib/keys';
+  import { place, TABS } from '../../lib/navigation.svelte';
+  import { attempt } from '../../lib/overlays.svelte';
+  import { editServer, nextStep, reconnect, removeServer } from '../actions';
+  import AccountCard from './AccountCard.svelte';
+  import Details from './Details.svelte';
+  import Logs from './Logs.svelte';
+  import Prompts from './Prompts.svelte';
+  import Resources from './Resources.svelte';
+  import Tools from './Tools.svelte';
+
+  let { server }: { server: ServerView } = $props();
+
+  const id = $derived(server.id);
+  const detail = new Query(
+    () => send('ShowServer', { server: id }),
+    () => server.revision,
+  );
+  const edit = () => attempt(editServer(server));
+  const editable = $derived(server.scope !== 'plugin');
+  const failed = $derived(server.status === 'failed');
+  const step = $derived(
+    failed ? (editable ? { label: 'Edit', run: edit } : undefined) : nextStep(server),
+  );
+</script>
+
+<Pane title={server.name} close={() => (place.server = undefined)}>
+  {#snippet tools()}
+    {#if server.enabled}<IconButton
+        icon={RotateCw}
+        label="Reconnect"
+        onclick={() => reconnect(server)}
+      />{/if}
+    {#if editable}
+      <IconButton icon={Pencil} label="Edit" onclick={edit} />
+      <IconButton icon={Trash} label="Remove" onclick={() => attempt(removeServer(server))} />
+    {/if}
+  {/snippet}
+
+  <code class="muted clip" title={server.target}>{server.target}</code>
+  {#if server.error}
+    <Notice tone={failed ? 'bad' : 'warn'} action={step}>
+      <span class="lines">{server.error}</span>
+    </Notice>
+  {/if}
+  <AccountCard {server} />
+
+  <div role="tablist" aria-label="About {server.name}" {@attach arrows('button', 'across')}>
+    {#each TABS as tab (tab)}
+      {const selected = $derived(place.tab === tab)}
+      <button
+        role="tab"
+        aria-selected={selected}
+        tabindex={selected ? 0 : -1}
+        onclick={() => (place.tab = tab)}
+      >
+        {tab}
+        {tab === 'Tools' && server.tools ? server.tools : ''}
+      </button>
+    {/each}
+  </div>
+
+  <div class="panel stack" role="tabpanel" aria-label={place.tab}>
+    {#if place.tab === 'Tools'}
+      <Tools {server} />
+    {:else if place.tab === 'Logs'}
+      <Logs server={id} />
+    {:else}
+      <Loaded query={detail}>
+        {#snippet children(detail)}
+          {#if place.tab === 'Resources'}
+            <Resources {detail} />
+          {:else if place.tab === 'Prompts'}
+            <Prompts {detail} />
+          {:else}
+            <Details {server} {detail} />
+          {/if}
+        {/snippet}
+      </Loaded>
+    {/if}
+  </div>
+</Pane>
+
+<style>
+  [role='tablist'] {
+    display: flex;
+    gap: 14px;
+    border-bottom: 1px solid var(--line);
+  }
+
+  [role='tab'] {
+    flex: none;
+    margin-bottom: -1px;
+    padding: 6px 0;
+    border-bottom: 2px solid transparent;
+    color: var(--muted);
+  }
+
+  [aria-selected='true'] {
+    border-color: var(--accent);
+    color: var(--text);
+    font-weight: 500;
+  }
+
+  .panel {
+    flex-grow: 1;
+  }
+
+  .panel > :global(ul:first-child) {
+    margin-top: -8px;
+  }
+</style>

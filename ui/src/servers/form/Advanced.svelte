@@ -1,0 +1,68 @@
+<script lang="ts">
+  import type { Entry } from '../../api/types';
+  import Checkbox from '../../components/Checkbox.svelte';
+  import NumberField from '../../components/NumberField.svelte';
+  import SelectField from '../../components/SelectField.svelte';
+  import TextField from '../../components/TextField.svelte';
+  import OAuthFields from './OAuthFields.svelte';
+
+  const TIMEOUTS = [
+    ['timeout', 'Seconds that a call may be silent'],
+    ['maxTimeout', 'Seconds that a call may take in all'],
+    ['startTimeout', 'Seconds to start'],
+    ['idleTimeout', 'Seconds unused before it stops'],
+  ] as const;
+
+  let { entry = $bindable() }: { entry: Entry } = $props();
+</script>
+
+<div class="advanced stack">
+  {#if entry.type === 'stdio'}
+    <TextField
+      label="Working folder"
+      pick="folder"
+      bind:value={() => entry.cwd ?? '', (cwd) => (entry.cwd = cwd || null)}
+    />
+    <Checkbox
+      label="Give it my shell's whole environment"
+      hint="Otherwise it gets only the basics, such as PATH, and the variables above."
+      bind:checked={entry.inheritEnv}
+    />
+  {:else}
+    <OAuthFields bind:oauth={entry.oauth} />
+    <h3>Running</h3>
+  {/if}
+  <div class="columns">
+    <SelectField
+      label="Starts"
+      options={[
+        ['launch', 'With Keyrack'],
+        ['on-demand', 'On its first call'],
+      ]}
+      bind:value={entry.start}
+    />
+    <SelectField
+      label="Instances"
+      options={[
+        ['all', 'One for all clients'],
+        ['project', 'One per project'],
+        ['client', 'One per client'],
+      ]}
+      bind:value={entry.share}
+    />
+    {#each TIMEOUTS as [key, label] (key)}
+      <NumberField {label} step="any" placeholder="Default" bind:value={entry[key]} />
+    {/each}
+    <TextField
+      label="Protocol revision"
+      placeholder="The newest that both know"
+      bind:value={() => entry.protocol ?? '', (protocol) => (entry.protocol = protocol || null)}
+    />
+  </div>
+</div>
+
+<style>
+  .advanced {
+    margin-top: 12px;
+  }
+</style>

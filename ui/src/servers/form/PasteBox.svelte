@@ -1,0 +1,34 @@
+<script lang="ts">
+  import { send } from '../../api/shell';
+  import type { ServerDraft } from '../../api/types';
+  import Field from '../../components/Field.svelte';
+  import { Query } from '../../lib/async.svelte';
+  import { untrack } from 'svelte';
+
+  let { onread }: { onread: (drafts: ServerDraft[]) => void } = $props();
+
+  let text = $state('');
+  const drafts = new Query(async () => (text.trim() ? send('ParseServers', { text }) : []));
+
+  $effect(() => {
+    const read = drafts.value;
+    if (read?.length) untrack(() => onread(read));
+  });
+</script>
+
+<Field
+  label="Paste a URL, a command line or JSON"
+  hint="It fills in the fields below."
+  problem={drafts.error ? { message: drafts.error } : undefined}
+>
+  {#snippet children(control)}
+    <textarea
+      {...control}
+      class="mono"
+      rows="2"
+      placeholder="https://mcp.example.com/mcp"
+      spellcheck="false"
+      data-first
+      bind:value={text}></textarea>
+  {/snippet}
+</Field>

@@ -1,0 +1,57 @@
+<!-- What to run or where to connect, with its variables or headers. -->
+<script lang="ts">
+  import type { ServerDraft } from '../../api/types';
+  import Field from '../../components/Field.svelte';
+  import TextField from '../../components/TextField.svelte';
+  import type { ProblemOf } from './draft';
+  import Pairs from './Pairs.svelte';
+
+  let { draft = $bindable(), problemOf }: { draft: ServerDraft; problemOf: ProblemOf } = $props();
+
+  let args = $state(draft.entry.args.join('\n'));
+</script>
+
+{#if draft.entry.type === 'stdio'}
+  <TextField
+    label="Command"
+    class="mono"
+    placeholder="npx"
+    problem={problemOf('command')}
+    bind:value={draft.entry.command}
+  />
+  <Field label="Arguments" hint="One to a line, with no quotes." problem={problemOf('args')}>
+    {#snippet children(control)}
+      <textarea
+        {...control}
+        class="mono"
+        rows={Math.min(6, Math.max(2, args.split('\n').length))}
+        spellcheck="false"
+        bind:value={args}
+        oninput={({ currentTarget }) =>
+          (draft.entry.args = currentTarget.value.split('\n').filter(Boolean))}></textarea>
+    {/snippet}
+  </Field>
+  <Pairs
+    noun="variable"
+    title="Environment"
+    problem={problemOf('env')}
+    bind:pairs={draft.entry.env}
+    bind:plain={draft.plain}
+  />
+{:else}
+  <TextField
+    label="URL"
+    class="mono"
+    placeholder="{draft.entry.type === 'ws' ? 'wss' : 'https'}://mcp.example.com/mcp"
+    hint="If the server wants you to sign in, your browser opens."
+    problem={problemOf('url')}
+    bind:value={draft.entry.url}
+  />
+  <Pairs
+    noun="header"
+    title="Headers"
+    problem={problemOf('headers')}
+    bind:pairs={draft.entry.headers}
+    bind:plain={draft.plain}
+  />
+{/if}

@@ -1,0 +1,67 @@
+import type { FieldProblem, ServerDraft, Transport } from '../../api/types';
+
+export const TRANSPORTS: Record<Transport, string> = {
+  stdio: 'Command',
+  http: 'HTTP',
+  sse: 'SSE',
+  ws: 'WebSocket',
+};
+
+/** The problem to show under a field, if any. */
+export type ProblemOf = (field: string) => FieldProblem | undefined;
+
+export function isStoredSecret(value: string | null) {
+  return /^\$\{secret:[^}]+\}$/.test(value ?? '');
+}
+
+/** Leaves out what was typed for another transport. */
+export function forItsTransport(draft: ServerDraft): ServerDraft {
+  const { command, args, env, cwd, inheritEnv, url, headers, oauth } = emptyDraft().entry;
+  const unused =
+    draft.entry.type === 'stdio'
+      ? { url, headers, oauth }
+      : { command, args, env, cwd, inheritEnv };
+  return { ...draft, entry: { ...draft.entry, ...unused } };
+}
+
+export function emptyDraft(): ServerDraft {
+  return {
+    name: '',
+    plain: [],
+    secrets: {},
+    project: null,
+    entry: {
+      type: 'stdio',
+      command: '',
+      args: [],
+      env: {},
+      cwd: null,
+      inheritEnv: false,
+      url: '',
+      headers: {},
+      disabled: false,
+      protocol: null,
+      start: 'launch',
+      share: 'all',
+      timeout: null,
+      maxTimeout: null,
+      startTimeout: null,
+      idleTimeout: null,
+      oauth: {
+        clientId: null,
+        clientSecret: null,
+        privateKey: null,
+        clientMetadataUrl: null,
+        grant: null,
+        tokenAuthMethod: null,
+        scopes: [],
+        redirectHost: null,
+        redirectPort: null,
+        redirectPath: null,
+        resource: null,
+        issuer: null,
+        params: {},
+      },
+    },
+  };
+}

@@ -1,0 +1,38 @@
+// A server's state in words.
+
+import type { ServerView, Status } from '../api/types';
+import type { Tone } from '../components/Status.svelte';
+import { dotted, hostOf, lastPart, secondsUntil } from '../lib/format';
+
+export const STATUSES: Record<Status, { text: string; tone: Tone }> = {
+  off: { text: 'Off', tone: 'muted' },
+  idle: { text: 'Idle', tone: 'muted' },
+  starting: { text: 'Starting…', tone: 'muted' },
+  connected: { text: 'Connected', tone: 'good' },
+  reconnecting: { text: 'Reconnecting', tone: 'warn' },
+  'needs-sign-in': { text: 'Needs sign-in', tone: 'warn' },
+  'needs-trust': { text: 'Needs review', tone: 'warn' },
+  locked: { text: 'Locked', tone: 'warn' },
+  failed: { text: 'Failed', tone: 'bad' },
+};
+
+export function needsPerson({ status }: ServerView) {
+  return ['needs-sign-in', 'needs-trust', 'locked', 'failed'].includes(status);
+}
+
+/** "Project shop" or "Plugin notes", for a server that is not the person's own. */
+export function origin({ scope, source }: ServerView) {
+  return source && (scope === 'project' ? `Project ${lastPart(source)}` : `Plugin ${source}`);
+}
+
+/** The second line of a server's row: its trouble if it has any, or else what it is. */
+export function summary(server: ServerView) {
+  const { status, error, retryAt, target } = server;
+  if (error && ['failed', 'reconnecting', 'locked'].includes(status)) {
+    const reason = error.split('\n')[0]?.replace(/\.$/, '');
+    return retryAt ? `${reason}. Trying again in ${secondsUntil(retryAt)} s` : reason;
+  }
+  const where = server.transport === 'stdio' ? target : hostOf(target);
+  const what = server.apiKey?.missing ? 'needs an API key' : where;
+  return dotted(server.preset && 'Preset', origin(server), server.account, what);
+}
