@@ -2,6 +2,7 @@
 
 mod account;
 mod activity;
+mod bridge;
 mod client;
 mod connect;
 mod doctor;
@@ -61,6 +62,8 @@ enum Command {
     /// Add the servers in a plugin's folder
     #[command(subcommand)]
     Plugin(projects::Plugin),
+    /// Serve the tools over standard input and output. A client's config runs this
+    Bridge(bridge::Bridge),
     /// Open the servers' panel in this terminal
     Tui,
     /// Show who called what, and as which account
@@ -88,6 +91,9 @@ impl Cli {
 
     pub fn run(self) -> Result<()> {
         let session = Session::new(Home::from_env()?, self.json);
+        if let Command::Bridge(bridge) = self.command {
+            return bridge.run(&session.home);
+        }
         if !output::colour_allowed() {
             inquire::set_global_render_config(inquire::ui::RenderConfig::empty());
         }
@@ -110,6 +116,7 @@ impl Command {
             Self::Project(command) => command.run(session).await,
             Self::Plugin(command) => command.run(session).await,
             Self::Activity(command) => command.run(session).await,
+            Self::Bridge(_) => unreachable!("the bridge runs outside the runtime"),
             Self::Tui => panel::run(session).await,
             Self::Doctor => doctor::run(session).await,
             Self::Completions { shell } => completions(shell),

@@ -1,0 +1,28 @@
+//! The command line of `keyrack bridge`.
+
+use anyhow::Result;
+use clap::Args;
+use keyrack_core::gateway::BridgeOptions;
+use keyrack_core::home::Home;
+
+use super::client::Names;
+
+#[derive(Args)]
+pub struct Bridge {
+    /// The client whose selection of tools to serve [default: default]
+    #[arg(long, value_name = "NAME")]
+    client: Option<String>,
+    /// How tools are named
+    #[arg(long)]
+    names: Option<Names>,
+    /// Serve only this server, under its tools' own names
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+}
+
+impl Bridge {
+    pub fn run(self, home: &Home) -> Result<()> {
+        let Self { client, names, server } = self;
+        crate::bridge::run(home, BridgeOptions { client, names: names.map(Into::into), server })
+    }
+}
