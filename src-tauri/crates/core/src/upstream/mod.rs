@@ -1,19 +1,38 @@
 //! One connection to one MCP server, over any transport and in either protocol era.
+//!
+//! From the bottom up: a `transport` carries raw frames; the `exchange` routes those that arrive;
+//! a `channel` makes calls over the two; `lifecycle` lets rmcp run the MCP session on a channel;
+//! `handshake` finds the era; and [`Session`] is what the rest of Keyrack uses.
+
+mod call;
+mod channel;
+mod exchange;
+mod handshake;
+mod input;
+mod lifecycle;
+mod lists;
+mod log;
+mod meta;
+mod session;
+mod subscriptions;
+mod timing;
+mod transport;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
-use crate::api::servers::{About, LogLine, LogSource};
+pub use log::ServerLog;
+pub use session::Session;
+
+use crate::api::servers::About;
 use crate::config::entry::Entry;
-use crate::config::id::ServerId;
-use crate::services::Services;
 use crate::wire::{Json, Object, Outcome};
 
+#[derive(Clone)]
 pub struct Target {
     /// With every variable and secret expanded.
     pub entry: Entry,
@@ -76,6 +95,30 @@ impl Failure {
     pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
+
+    fn broken(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Broken, message)
+    }
+
+    fn unreachable(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Unreachable, message)
+    }
+
+    fn call(message: impl Into<String>) -> Self {
+        Self::new(FailureKind::Call, message)
+    }
+
+    fn stopped() -> Self {
+        Self::new(FailureKind::Exited, "The server was stopped")
+    }
+
+    /// For a request that was lost after it may have reached the server.
+    fn with_unknown_outcome(self) -> Self {
+        let (first, details) =
+            self.message.split_at(self.message.find('\n').unwrap_or(self.message.len()));
+        let warning = "The outcome is unknown, so the request was not sent again";
+        Self::new(self.kind, format!("{first}. {warning}{details}"))
+    }
 }
 
 /// Where a connection gets its bearer tokens. One value serves one account, or none, for life.
@@ -131,72 +174,12 @@ pub enum ListKind {
     Templates,
 }
 
-pub struct Session {}
-
-impl Session {
-    /// Dropping the future, or the session, ends whatever it started.
-    pub async fn connect(_services: &Arc<Services>, _target: Target) -> Result<Self, Failure> {
-        todo!()
-    }
-
-    pub fn info(&self) -> &ServerInfo {
-        todo!()
-    }
-
-    /// Dropping the future cancels the request. One that may have run is never sent again.
-    pub async fn request(&self, _request: Request) -> Result<Outcome, Failure> {
-        todo!()
-    }
-
-    /// Every page, without duplicates. Empty if the server does not offer that kind.
-    pub async fn list(&self, _kind: ListKind) -> Result<Vec<Json>, Failure> {
-        todo!()
-    }
-
-    /// Makes these the resources whose updates reach the listener.
-    pub async fn set_subscriptions(&self, _uris: Vec<String>) -> Result<Outcome, Failure> {
-        todo!()
-    }
-
-    /// How long since the server last said anything.
-    pub fn quiet_for(&self) -> Duration {
-        todo!()
-    }
-
-    /// Checks that the server still answers.
-    pub async fn probe(&self) -> Result<(), Failure> {
-        todo!()
-    }
-
-    /// Waits until the connection is lost.
-    pub async fn closed(&self) -> Failure {
-        todo!()
-    }
-
-    /// Fails the requests under way, and returns once the whole process tree has ended.
-    pub async fn stop(&self) {
-        todo!()
-    }
+/// The message of a JSON-RPC error object.
+fn reason(error: &Json) -> String {
+    let message = error.get("message").and_then(|message| message.read());
+    message.unwrap_or_else(|| "no reason was given".into())
 }
 
-/// A server's recent output, in memory, on disk and on the board, with its secrets hidden.
-pub struct ServerLog {}
-
-impl ServerLog {
-    pub fn new(_services: &Arc<Services>, _server: &ServerId) -> Arc<Self> {
-        Arc::new(Self {})
-    }
-
-    /// Adds values that must never be shown.
-    pub fn hide(&self, _secrets: impl IntoIterator<Item = String>) {}
-
-    pub fn redact(&self, text: &str) -> String {
-        text.into()
-    }
-
-    pub fn push(&self, _source: LogSource, _text: &str) {}
-
-    pub fn lines(&self) -> Vec<LogLine> {
-        Vec::new()
-    }
+fn has_code(error: &Json, code: rmcp::model::ErrorCode) -> bool {
+    error.get("code").and_then(|code| code.read()) == Some(code.0)
 }

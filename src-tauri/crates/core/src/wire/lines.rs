@@ -8,6 +8,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use crate::limits::MESSAGE_BYTES;
 
 const READ_BYTES: usize = 4096;
+const ENDLESS_BYTES: usize = 4 * MESSAGE_BYTES;
 /// How much is kept of each end of a line that is too long.
 const END_BYTES: usize = 1024;
 /// A buffer that grew past this is given up with its line, so that an idle reader stays small.
@@ -17,6 +18,8 @@ const KEPT_BYTES: usize = 64 * 1024;
 pub struct LineReader<R> {
     reader: R,
     limit: usize,
+    keeps_blank_lines: bool,
+    has_ended: bool,
     buffer: BytesMut,
     /// How much of the buffer is known to hold no line end.
     searched: usize,
@@ -26,7 +29,7 @@ pub struct LineReader<R> {
 
 #[derive(Debug, PartialEq)]
 pub enum Line {
-    /// Without its line end or a byte-order mark, and never empty.
+    /// Without its line end or a byte-order mark. Blank lines are skipped.
     Text(Bytes),
     /// A line past the limit was skipped. `head` and `tail` are its ends, where its id may be.
     TooLong { size: usize, head: Bytes, tail: Bytes },
@@ -38,10 +41,25 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
     }
 
     pub fn with_limit(reader: R, limit: usize) -> Self {
-        Self { reader, limit, buffer: BytesMut::new(), searched: 0, skipping: None }
+        let buffer = BytesMut::new();
+        Self {
+            reader,
+            limit,
+            keeps_blank_lines: false,
+            has_ended: false,
+            buffer,
+            searched: 0,
+            skipping: None,
+        }
     }
 
-    /// Cancel-safe. `None` at the end of the stream.
+    /// For formats in which a blank line means something.
+    pub fn keeping_blank_lines(self) -> Self {
+        Self { keeps_blank_lines: true, ..self }
+    }
+
+    /// Cancel-safe. `None` at the end of the stream. A line that seems endless gives an
+    /// `InvalidData` error, after which reading may go on.
     pub async fn next(&mut self) -> io::Result<Option<Line>> {
         loop {
             while let Some(at) = memchr::memchr(b'\n', &self.buffer[self.searched..]) {
@@ -49,13 +67,19 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
                     return Ok(Some(line));
                 }
             }
-            self.drop_excess();
+            self.drop_excess()?;
             self.searched = self.buffer.len();
             self.buffer.reserve(READ_BYTES);
             if self.reader.read_buf(&mut self.buffer).await? == 0 {
+                self.has_ended = true;
                 return Ok(self.take(self.buffer.len()));
             }
         }
+    }
+
+    /// Whether the stream has ended, so that the line just given had no line end.
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
     }
 
     fn take(&mut self, length: usize) -> Option<Line> {
@@ -76,10 +100,11 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         if line.starts_with("\u{feff}".as_bytes()) {
             line.advance(3);
         }
-        (!line.trim_ascii().is_empty()).then_some(Line::Text(line))
+        let is_wanted = (self.keeps_blank_lines && length > 0) || !line.trim_ascii().is_empty();
+        is_wanted.then_some(Line::Text(line))
     }
 
-    fn drop_excess(&mut self) {
+    fn drop_excess(&mut self) -> io::Result<()> {
         // The byte after the limit may be the first half of a CRLF.
         if self.skipping.is_none() && self.buffer.len() > self.limit + 1 {
             self.skipping = Some((head_of(&self.buffer), 0));
@@ -90,7 +115,13 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
             let mut rest = BytesMut::with_capacity(KEPT_BYTES);
             rest.extend_from_slice(&self.buffer[excess..]);
             self.buffer = rest;
+            self.searched = 0;
+            if *dropped > ENDLESS_BYTES {
+                let message = super::too_large(std::mem::take(dropped));
+                return Err(io::Error::new(io::ErrorKind::InvalidData, message));
+            }
         }
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! JSON-RPC frames whose params and results stay the bytes that were sent.
 
 mod frame;
+pub mod headers;
 mod json;
 mod lines;
 mod scan;

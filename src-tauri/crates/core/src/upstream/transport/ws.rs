@@ -1,0 +1,127 @@
+//! WebSocket, with one message in each frame. The HTTP client makes the upgrade, so that it has
+//! the same proxies, certificates and sign-in as any other request.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures::{SinkExt, StreamExt};
+use http::header::{
+    CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_PROTOCOL,
+    SEC_WEBSOCKET_VERSION, UPGRADE,
+};
+use http::{Method, StatusCode};
+use reqwest::Upgraded;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::endpoint::{Endpoint, Refusal};
+use super::{QUEUE, Setback, Transport, encode};
+use crate::limits::MESSAGE_BYTES;
+use crate::net;
+use crate::upstream::Failure;
+use crate::upstream::exchange::Exchange;
+use crate::wire::{Frame, Line};
+
+/// A socket cannot skip a message. Up to this size one past the limit is read, and fails only its
+/// own call. A larger one ends the connection.
+const READ_BYTES: usize = 2 * MESSAGE_BYTES;
+
+pub struct Ws {
+    exchange: Arc<Exchange>,
+    queue: mpsc::Sender<Message>,
+    _running: AbortOnDropHandle<()>,
+}
+
+impl Ws {
+    pub async fn open(endpoint: Endpoint) -> Result<Self, Failure> {
+        let upgrade = [
+            (CONNECTION, "Upgrade"),
+            (UPGRADE, "websocket"),
+            (SEC_WEBSOCKET_VERSION, "13"),
+            (SEC_WEBSOCKET_PROTOCOL, "mcp"),
+        ];
+        let (mut request, key) = (endpoint.outgoing(Method::GET, &upgrade), generate_key());
+        request.set(SEC_WEBSOCKET_KEY, &key);
+        let response = endpoint.send(&request).await?;
+        let status = response.status();
+        if status.is_client_error() || status.is_server_error() {
+            return Err(Refusal::read(response).await.into());
+        }
+        let accept = response.headers().get(SEC_WEBSOCKET_ACCEPT);
+        if status != StatusCode::SWITCHING_PROTOCOLS
+            || accept.is_none_or(|accept| *accept != derive_accept_key(key.as_bytes()))
+        {
+            return Err(Failure::broken(
+                "The server did not open a WebSocket. Check the \"url\" and the \"type\"",
+            ));
+        }
+        let stream =
+            response.upgrade().await.map_err(|error| Failure::unreachable(net::explain(&error)))?;
+        let config = WebSocketConfig::default()
+            .read_buffer_size(16 * 1024)
+            .max_message_size(Some(READ_BYTES))
+            .max_frame_size(Some(READ_BYTES));
+        let socket = WebSocketStream::from_raw_socket(stream, Role::Client, Some(config)).await;
+        let (queue, queued) = mpsc::channel(QUEUE);
+        let running = tokio::spawn(run(socket, queued, endpoint.exchange.clone()));
+        Ok(Self { exchange: endpoint.exchange, queue, _running: AbortOnDropHandle::new(running) })
+    }
+}
+
+#[async_trait]
+impl Transport for Ws {
+    async fn send(&self, frame: &Frame) -> Result<(), Setback> {
+        let text = Utf8Bytes::try_from(encode(frame)).unwrap_or_default();
+        if self.queue.send(Message::Text(text)).await.is_err() {
+            return Err(self.exchange.closed().await.into());
+        }
+        Ok(())
+    }
+
+    async fn finish(&self) {
+        self.queue.closed().await;
+    }
+}
+
+async fn run(
+    socket: WebSocketStream<Upgraded>,
+    mut queued: mpsc::Receiver<Message>,
+    exchange: Arc<Exchange>,
+) {
+    let (mut sink, mut stream) = socket.split();
+    let write = async {
+        while let Some(message) = queued.recv().await {
+            sink.send(message).await?;
+        }
+        Ok::<_, Error>(())
+    };
+    let read = async {
+        while let Some(message) = stream.next().await.transpose()? {
+            match message {
+                Message::Text(_) | Message::Binary(_) => {
+                    exchange.receive(Line::Text(message.into_data()), None).await
+                }
+                Message::Close(_) => break,
+                _ => {}
+            }
+        }
+        Ok(())
+    };
+    let end = tokio::select! {
+        end = write => end,
+        end = read => end,
+        _ = exchange.closed() => Ok(()),
+    };
+    exchange.close(Failure::unreachable(match end {
+        Ok(()) => "The server closed the WebSocket".into(),
+        Err(error) => format!("The WebSocket broke: {error}"),
+    }));
+    let _ = timeout(Duration::from_secs(1), sink.close()).await;
+}
