@@ -3,7 +3,6 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use super::rules::{Index, Rule};
 use crate::api::permissions::Decision::{self, Allow, Ask, Deny};
@@ -112,11 +111,7 @@ fn meant() -> impl Strategy<Value = Meant> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(7),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn the_index_decides_as_the_model_does(
