@@ -56,13 +56,14 @@ pub use state::{Event, Problem, Snapshot};
 /// Whether a command only waits, and so ends when its front end goes away. Any other is
 /// finished regardless, so that Ctrl-C never leaves an edit half done.
 pub fn is_abandonable(command: &str) -> bool {
-    use {calls::*, servers::*};
+    use {accounts::*, calls::*, servers::*};
     [
         CallTool::NAME,
         GetPrompt::NAME,
         ListTools::NAME,
         ReadResource::NAME,
         AwaitServer::NAME,
+        AwaitSignIn::NAME,
         ListServers::NAME,
     ]
     .contains(&command)

@@ -41,7 +41,8 @@ impl Registry {
 
     /// Whatever an earlier server left under the new name is dropped.
     pub(super) async fn move_belongings(&self, from: &ServerId, to: &ServerId) -> Result<()> {
-        self.auth.attach(to, self.auth.detach(from).await?).await?;
+        self.auth.copy(from, to).await?;
+        self.auth.detach(from).await?;
         self.services.settings.update(|settings| {
             self.take_decided(settings, to);
             let decided = self.take_decided(settings, from);

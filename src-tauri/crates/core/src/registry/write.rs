@@ -67,6 +67,12 @@ impl Registry {
 
     async fn write_entries(&self, by_scope: &BTreeMap<&Scope, Vec<&Change>>) -> Result<()> {
         for (scope, changes) in by_scope {
+            // Were the host to die with the new name keyless, it would take the shared account.
+            for change in changes {
+                if let Some(former) = &change.former {
+                    self.auth.copy(former, &change.id).await?;
+                }
+            }
             self.edit_file(scope, |editor| {
                 changes.iter().try_for_each(|change| change.apply(editor))
             })?;
