@@ -14,7 +14,7 @@ use super::refresh::Use;
 use super::store::records::Records;
 use super::unattended::{self, Unattended};
 use super::{Auth, Standing};
-use crate::config::entry::{Entry, Share};
+use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId};
 use crate::upstream::{Challenge, Credentials, Failure, FailureKind};
 
@@ -51,8 +51,8 @@ impl Auth {
             let account = records.accounts.get(id).filter(|_| !is_unattended);
             account.zip(url.as_ref()).is_some_and(|(account, url)| account.covers(url))
         };
-        // Each client's instance of a project's server may have a URL of its own.
-        let url_varies = entry.share == Share::Client && server.scope != Scope::User;
+        // Each caller's variables may give a project's server a URL of its own.
+        let url_varies = matches!(server.scope, Scope::Project(_));
         let misfit = records.key_of(server).filter(|id| !url_varies && !fits(id)).cloned();
         let standing_changed = self.sighting(server, |seen| {
             if seen.url != url {

@@ -4,6 +4,8 @@
 //! to the browser, and `credentials` is what a connection sees of it all.
 
 mod accounts;
+#[cfg(test)]
+mod auth_tests;
 mod credentials;
 mod oauth;
 mod refresh;

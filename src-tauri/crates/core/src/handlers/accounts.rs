@@ -37,15 +37,12 @@ impl Handles<SignIn> for Core {
             id.name
         );
         let entry = server.expanded(&self.place(caller)).await?;
-        let (manager, started) = (self.manager.clone(), id.clone());
+        let manager = self.manager.clone();
         let settled = async move {
             manager.follow_accounts();
             server.settled().await;
         };
-        self.change_accounts(
-            |auth| async move { auth.sign_in(&started, entry, mode, settled).await },
-        )
-        .await?;
+        self.auth.sign_in(&id, entry, mode, settled).await?;
         self.auth.sign_ins.wait(&id, |stage| *stage != SignInStage::Preparing).await.map(Some)
     }
 }
@@ -54,24 +51,21 @@ impl Handles<AwaitSignIn> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, command: AwaitSignIn) -> Result<SignInView> {
         let id = self.server(caller, &command.server)?.id.clone();
         let is_over = |stage: &_| !matches!(stage, SignInStage::Preparing | SignInStage::Waiting);
-        let view = self.auth.sign_ins.wait(&id, is_over).await;
-        self.manager.follow_accounts();
-        view
+        self.followed(self.auth.sign_ins.wait(&id, is_over).await)
     }
 }
 
 impl Handles<PasteRedirect> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, command: PasteRedirect) -> Result<()> {
         let id = self.server(caller, &command.server)?.id.clone();
-        self.change_accounts(|auth| async move { auth.sign_ins.paste(&id, &command.url).await })
-            .await
+        self.followed(self.auth.sign_ins.paste(&id, &command.url).await)
     }
 }
 
 impl Handles<ConfirmIdentity> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, command: ConfirmIdentity) -> Result<()> {
         let id = self.server(caller, &command.server)?.id.clone();
-        self.change_accounts(|auth| async move { auth.sign_ins.confirm_identity(&id).await }).await
+        self.followed(self.auth.sign_ins.confirm_identity(&id).await)
     }
 }
 
@@ -84,7 +78,7 @@ impl Handles<PinIssuer> for Core {
 impl Handles<CancelSignIn> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, command: CancelSignIn) -> Result<()> {
         let id = self.server(caller, &command.server)?.id.clone();
-        self.change_accounts(|auth| async move { auth.cancel_sign_in(&id).await }).await
+        self.followed(self.auth.cancel_sign_in(&id).await)
     }
 }
 
@@ -92,7 +86,7 @@ impl Handles<LogOut> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, command: LogOut) -> Result<()> {
         let server = self.server(caller, &command.server)?;
         Auth::check_signs_in(&server.id, &server.entry())?;
-        self.change_accounts(|auth| async move { auth.log_out(&server.id).await }).await
+        self.followed(self.auth.log_out(&server.id).await)
     }
 }
 
@@ -117,35 +111,26 @@ impl Handles<UseAccount> for Core {
         let server = self.server(caller, &command.server)?;
         Auth::check_signs_in(&server.id, &server.entry())?;
         let entry = server.expanded(&self.place(caller)).await?;
-        self.change_accounts(|auth| async move {
-            auth.use_account(&server.id, &entry, &command.account).await
-        })
-        .await
+        self.followed(self.auth.use_account(&server.id, &entry, &command.account).await)
     }
 }
 
 impl Handles<RenameAccount> for Core {
     async fn handle(self: &Arc<Self>, _: &Caller, command: RenameAccount) -> Result<()> {
         let RenameAccount { account, label } = command;
-        self.change_accounts(|auth| async move { auth.rename_account(&account, &label).await })
-            .await
+        self.followed(self.auth.rename_account(&account, &label).await)
     }
 }
 
 impl Handles<SignOut> for Core {
     async fn handle(self: &Arc<Self>, _: &Caller, command: SignOut) -> Result<()> {
-        self.change_accounts(|auth| async move { auth.sign_out(&command.account).await }).await
+        self.followed(self.auth.sign_out(&command.account).await)
     }
 }
 
 impl Core {
-    /// The change finishes even if its front end goes away, and the servers have followed it by
-    /// the time of the reply.
-    async fn change_accounts<F>(&self, change: impl FnOnce(Arc<Auth>) -> F) -> Result<()>
-    where
-        F: Future<Output = Result<()>> + Send + 'static,
-    {
-        let outcome = tokio::spawn(change(self.auth.clone())).await?;
+    /// Has the servers follow a change of accounts before the command replies.
+    fn followed<T>(&self, outcome: T) -> T {
         self.manager.follow_accounts();
         outcome
     }

@@ -5,7 +5,6 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use anyhow::{Context, Result, ensure};
 use url::{Host, Url};
 
-use crate::config::entry::{Entry, Transport};
 use crate::config::mask;
 
 /// A server may name addresses as private as its own, and no more so.
@@ -55,8 +54,8 @@ pub fn same_issuer(a: &str, b: &str) -> bool {
 
 /// For a person to read: with no query, and anything that looks secret masked.
 pub fn shown(url: &str) -> String {
-    let url = url.split(['?', '#']).next().unwrap_or_default().into();
-    mask::target(&Entry { transport: Transport::Http, url, ..Entry::default() })
+    let url = url.split(['?', '#']).next().unwrap_or_default();
+    mask::replace_secrets(&[url], |_| "…".into()).concat()
 }
 
 /// Checks a URL of the given reach, named by a server whose own is `allowed`.

@@ -87,6 +87,7 @@ impl Web {
         let explain = |error| anyhow!(net::explain(&error));
         let mut request = reqwest::Request::try_from(request).map_err(explain)?;
         *request.timeout_mut() = Some(TIMEOUT);
+        self.services.net.learn_proxy(request.url()).await;
         let mut reply =
             self.services.net.client().await?.execute(request).await.map_err(explain)?;
         let mut response = HttpResponse::default();

@@ -58,7 +58,7 @@ impl Auth {
         let name = &server.name;
         ensure!(entry.transport.is_remote(), "{name} runs on this machine, and has no sign-in");
         ensure!(
-            !entry.headers.keys().any(|header| header.eq_ignore_ascii_case("authorization")),
+            entry.authorization_header().is_none(),
             "{name} uses the key in its Authorization header. Replace that key, or remove the \
              header to sign in with OAuth"
         );

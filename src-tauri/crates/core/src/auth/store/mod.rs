@@ -3,8 +3,6 @@
 
 pub mod keychain;
 pub mod records;
-#[cfg(test)]
-mod store_tests;
 
 use std::path::Path;
 use std::sync::Arc;

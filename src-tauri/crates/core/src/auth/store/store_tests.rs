@@ -1,1 +1,0 @@
-//! The store with a fake keychain.
