@@ -161,9 +161,17 @@ server: string | null,
  */
 servers: Array<string> | null, hiddenServers: Array<string>, 
 /**
- * Full names of tools that it does not see.
+ * Full names of tools that it does not see, or prefixes that end in `*`.
  */
 hiddenTools: Array<string>, 
+/**
+ * Full names. Of a server that has any here, it sees only these.
+ */
+onlyTools: Array<string>, 
+/**
+ * The names to publish instead of the usual ones, by the tool's full name.
+ */
+aliases: { [key in string]: string }, 
 /**
  * It asks the person before each call, so Keyrack does not. Deny rules still hold.
  */
@@ -231,6 +239,9 @@ export type DoctorReport = { checks: Array<Check>,
  */
 text: string, };
 
+/**
+ * Creates the client's entry if it has none.
+ */
 export type EditClient = { name: string, settings: ClientSettings, };
 
 /**
