@@ -1,2 +1,15 @@
-// Once every command has its handler, this becomes `pub(super) use crate::api::doctor::route;`.
-pub(super) fn route(_: &mut crate::api::Routes<crate::host::Core>) {}
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub(super) use crate::api::doctor::route;
+use crate::api::doctor::*;
+use crate::api::{Caller, Handles};
+use crate::doctor;
+use crate::host::Core;
+
+impl Handles<RunDoctor> for Core {
+    async fn handle(self: &Arc<Self>, caller: &Caller, _: RunDoctor) -> Result<DoctorReport> {
+        Ok(doctor::run(self, caller).await)
+    }
+}

@@ -1,1 +1,0 @@
-//! Checks of the set-up, each with its fix.

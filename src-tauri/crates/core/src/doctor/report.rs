@@ -1,0 +1,54 @@
+//! Turns the checks into a report that is safe to share.
+//!
+//! A server's stored secrets never get as far as its error. What is left to hide is whatever
+//! else looks secret in the output that an error quotes, and who the person is.
+
+use std::env::consts::{ARCH, OS};
+use std::path::MAIN_SEPARATOR;
+
+use crate::VERSION;
+use crate::api::accounts::AccountView;
+use crate::api::doctor::{Check, DoctorReport, Health};
+use crate::config::mask::{self, MASK};
+use crate::home::Home;
+
+pub fn of(mut checks: Vec<Check>, home: &Home, accounts: &[AccountView]) -> DoctorReport {
+    let hide = |text: &str| without_person(&without_secrets(text), home, accounts);
+    let folder = hide(&home.data.to_string_lossy());
+    let mut text = format!("Keyrack {VERSION} on {OS} {ARCH}, with its data in {folder}\n\n");
+    for check in &mut checks {
+        let Check { subject, finding, fix, .. } = check;
+        [subject, finding].into_iter().chain(fix).for_each(|part| *part = hide(part));
+        text += &paragraph(check);
+    }
+    DoctorReport { checks, text }
+}
+
+fn paragraph(Check { subject, health, finding, fix }: &Check) -> String {
+    let mark = match health {
+        Health::Ok => "ok",
+        Health::Warning => "warning",
+        Health::Failed => "failed",
+    };
+    let fix = fix.as_ref().map(|fix| format!("\nFix: {fix}")).unwrap_or_default();
+    let body = format!("{subject}: {finding}{fix}").replace('\n', "\n         ");
+    format!("{mark:<8} {body}\n")
+}
+
+fn without_secrets(text: &str) -> String {
+    let separates = |c: char| c.is_whitespace() || "\"'`,;()[]{}<>".contains(c);
+    let words: Vec<_> = text.split(separates).collect();
+    let mut secrets = mask::secrets_in_words(&words);
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets.into_iter().fold(text.into(), |text, secret| text.replace(secret, MASK))
+}
+
+fn without_person(text: &str, home: &Home, accounts: &[AccountView]) -> String {
+    let mut text = text.to_owned();
+    if home.user.parent().is_some() {
+        let folder = home.user.join("");
+        text = text.replace(&*folder.to_string_lossy(), &format!("~{MAIN_SEPARATOR}"));
+    }
+    let addresses = accounts.iter().filter(|account| account.label.contains('@'));
+    addresses.fold(text, |text, account| text.replace(&account.label, MASK))
+}
