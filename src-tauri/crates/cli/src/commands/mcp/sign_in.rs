@@ -4,7 +4,7 @@ use std::io;
 
 use anyhow::{Result, bail};
 use keyrack_core::api::accounts::{
-    CancelSignIn, ConfirmIdentity, PasteRedirect, PinIssuer, SignIn, SignInMode, SignInStage,
+    AwaitSignIn, CancelSignIn, ConfirmIdentity, PasteRedirect, PinIssuer, SignIn, SignInMode, SignInStage,
     SignInView,
 };
 use keyrack_core::api::servers::ServerView;
@@ -73,7 +73,7 @@ impl Attempt<'_> {
                 SignInStage::OtherIdentity { got, .. } => {
                     self.agree(&situation, &format!("Use {got} from now on?")).await?;
                     self.session.send(ConfirmIdentity { server: server.clone() }).await?;
-                    Some(outcome(self.session, server).await?)
+                    Some(self.session.send(AwaitSignIn { server }).await?)
                 }
                 SignInStage::IssuerMismatch { found, .. } => {
                     self.agree(&situation, &format!("Accept {found} for this server?")).await?;
@@ -106,7 +106,7 @@ impl Attempt<'_> {
         }
         output::note("Waiting for the sign-in. Ctrl-C cancels.".dim());
 
-        let mut outcome = std::pin::pin!(outcome(self.session, view.server));
+        let mut outcome = std::pin::pin!(self.session.send(AwaitSignIn { server: view.server }));
         loop {
             tokio::select! {
                 biased;
@@ -149,18 +149,5 @@ impl Attempt<'_> {
             typed
         });
         typed.recv().await
-    }
-}
-
-async fn outcome(session: &Session, server: String) -> Result<SignInView> {
-    let mut host = session.follow(keyrack_core::host::Front::Follower).await?;
-    loop {
-        let Some(view) = host.snapshot.sign_ins.iter().find(|view| view.server == server) else {
-            bail!("The sign-in was ended elsewhere");
-        };
-        if !matches!(view.stage, SignInStage::Preparing | SignInStage::Waiting) {
-            return Ok(view.clone());
-        }
-        host.next().await?;
     }
 }
