@@ -15,13 +15,14 @@ pub fn result<'a>(text: impl Into<Text<'a>>) {
     write_result(&render(&text.into(), io::stdout().is_terminal()));
 }
 
-/// A program gets the very bytes, and a terminal the same value with nothing that it would obey.
+/// A program gets the very bytes, and a terminal the same text with nothing that it would obey.
+pub fn exact(text: &str) {
+    if io::stdout().is_terminal() { result(text) } else { write_result(text) }
+}
+
+/// On a terminal it has the same value still, since [`inert`] escapes as JSON does.
 pub fn json(text: &str) {
-    if io::stdout().is_terminal() {
-        result(text.replace('\r', " "));
-    } else {
-        write_result(&format!("{text}\n"));
-    }
+    exact(&format!("{}\n", text.replace('\r', " ")));
 }
 
 pub fn note<'a>(text: impl Into<Text<'a>>) {

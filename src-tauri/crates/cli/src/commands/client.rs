@@ -34,6 +34,8 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
+    /// Print a client's config file as it was before Keyrack last changed it, secrets and all
+    Backup { name: String },
     /// Add any other client, and print what it needs to connect
     Add {
         name: String,
@@ -102,6 +104,7 @@ impl Command {
             Self::List => list(session).await,
             Self::Connect(connect) => connect.run(session).await,
             Self::Disconnect { name, dry_run } => connect::disconnect(session, name, dry_run).await,
+            Self::Backup { name } => connect::backup(session, name).await,
             Self::Add { name, http, options } => add(session, name, http, options).await,
             Self::Edit { name, all, options } => edit(session, name, all, options).await,
             Self::Remove { name } => {
@@ -177,7 +180,9 @@ async fn edit(session: &Session, name: String, all: bool, options: Options) -> R
     let mut settings = find(session, &name).await?.settings;
     if all {
         (settings.server, settings.servers) = (None, None);
-        (settings.hidden_servers, settings.hidden_tools) = (Vec::new(), Vec::new());
+        settings.hidden_servers.clear();
+        settings.hidden_tools.clear();
+        settings.only_tools.clear();
     }
     options.apply(session, &mut settings).await?;
     session.send(EditClient { name: name.clone(), settings }).await?;
@@ -223,7 +228,7 @@ fn row(client: &ClientView) -> Vec<Span<'static>> {
 
 fn selection(settings: &ClientSettings) -> String {
     let mut hidden = settings.hidden_tools.clone();
-    let shown = match (&settings.server, &settings.servers) {
+    let mut shown = match (&settings.server, &settings.servers) {
         (Some(server), _) => server.clone(),
         (None, Some(servers)) if servers.is_empty() => "no server".into(),
         (None, Some(servers)) => servers.join(", "),
@@ -232,5 +237,11 @@ fn selection(settings: &ClientSettings) -> String {
             "every server".into()
         }
     };
-    if hidden.is_empty() { shown } else { format!("{shown}, but not {}", hidden.join(", ")) }
+    if !hidden.is_empty() {
+        shown += &format!(", but not {}", hidden.join(", "));
+    }
+    if !settings.only_tools.is_empty() {
+        shown += &format!(", narrowed to {}", describe::count(settings.only_tools.len(), "tool"));
+    }
+    shown
 }

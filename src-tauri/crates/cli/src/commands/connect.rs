@@ -1,9 +1,12 @@
-//! `keyrack client connect` and `disconnect`, which edit another program's config file.
+//! The `keyrack client` commands that work on another program's config file.
 
 use anyhow::Result;
 use clap::Args;
-use keyrack_core::api::import::{ConnectClient, DisconnectClient, FileChange, FindClients};
+use keyrack_core::api::import::{
+    ConnectClient, DisconnectClient, FileChange, FindClients, ReadClientBackup,
+};
 use ratatui::text::Text;
+use serde_json::json;
 
 use crate::session::Session;
 use crate::{describe, output, prompt};
@@ -42,6 +45,15 @@ impl Connect {
 pub async fn disconnect(session: &Session, client: String, dry_run: bool) -> Result<()> {
     let change = session.send(DisconnectClient { client, dry_run }).await?;
     report(session, &change, describe::diff(&change.diff), dry_run)
+}
+
+pub async fn backup(session: &Session, client: String) -> Result<()> {
+    let text = session.send(ReadClientBackup { client }).await?;
+    if session.json {
+        return session.report(&json!({ "text": text }), "");
+    }
+    output::exact(&text);
+    Ok(())
 }
 
 /// Settles the choices that the options left open, and shows the change before it is made.

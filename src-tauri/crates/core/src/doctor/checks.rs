@@ -100,24 +100,34 @@ fn server(server: &ServerView) -> Option<Check> {
     let logs = format!("`keyrack mcp logs {name}` has more");
     Some(match server.status {
         Status::Off | Status::Idle | Status::Connected => return None,
-        Status::Starting => warning(subject, "Still starting", format!("A first download can be slow. {logs}")),
-        Status::NeedsSignIn => {
-            warning(subject, reason("Needs sign-in"), format!("Sign in: `keyrack mcp login {name}`"))
+        Status::Starting => {
+            warning(subject, "Still starting", format!("A first download can be slow. {logs}"))
         }
+        Status::NeedsSignIn => warning(
+            subject,
+            reason("Needs sign-in"),
+            format!("Sign in: `keyrack mcp login {name}`"),
+        ),
         Status::NeedsTrust => {
             let command = match server.scope {
                 ScopeKind::Plugin => "plugin add",
                 ScopeKind::Project | ScopeKind::User => "project trust",
             };
-            warning(subject, "Not trusted as it stands", format!("Review it: `keyrack {command} FOLDER`"))
+            warning(
+                subject,
+                "Not trusted as it stands",
+                format!("Review it: `keyrack {command} FOLDER`"),
+            )
         }
         Status::Locked => failed(subject, reason("Its secrets are locked"), "Unlock the keychain"),
         Status::Reconnecting => {
             failed(subject, reason("Disconnected"), format!("Keyrack keeps trying. {logs}"))
         }
-        Status::Failed => {
-            failed(subject, reason("Failed"), format!("Correct that, then `keyrack mcp reconnect {name}`. {logs}"))
-        }
+        Status::Failed => failed(
+            subject,
+            reason("Failed"),
+            format!("Correct that, then `keyrack mcp reconnect {name}`. {logs}"),
+        ),
     })
 }
 
@@ -125,7 +135,11 @@ fn ok(subject: impl Into<String>, finding: impl Into<String>) -> Check {
     Check { subject: subject.into(), health: Health::Ok, finding: finding.into(), fix: None }
 }
 
-fn warning(subject: impl Into<String>, finding: impl Into<String>, fix: impl Into<String>) -> Check {
+fn warning(
+    subject: impl Into<String>,
+    finding: impl Into<String>,
+    fix: impl Into<String>,
+) -> Check {
     Check { health: Health::Warning, fix: Some(fix.into()), ..ok(subject, finding) }
 }
 

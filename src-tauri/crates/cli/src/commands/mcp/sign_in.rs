@@ -4,8 +4,8 @@ use std::io;
 
 use anyhow::{Result, bail};
 use keyrack_core::api::accounts::{
-    AwaitSignIn, CancelSignIn, ConfirmIdentity, PasteRedirect, PinIssuer, SignIn, SignInMode, SignInStage,
-    SignInView,
+    AwaitSignIn, CancelSignIn, ConfirmIdentity, PasteRedirect, PinIssuer, SignIn, SignInMode,
+    SignInStage, SignInView,
 };
 use keyrack_core::api::servers::ServerView;
 use ratatui::style::Stylize;

@@ -1,11 +1,12 @@
 //! `keyrack mcp install` with no arguments: asks for a server, one step at a time.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use keyrack_core::api::Code;
 use keyrack_core::api::servers::{CheckServer, ParseServers, ServerDraft};
 use keyrack_core::config::entry::Transport;
 use keyrack_core::config::mask;
 
-use crate::session::Session;
+use crate::session::{Session, has_code};
 use crate::{describe, output, prompt};
 
 const TRANSPORTS: [(&str, Transport); 4] = [
@@ -16,86 +17,83 @@ const TRANSPORTS: [(&str, Transport); 4] = [
 ];
 
 pub async fn ask(session: &Session) -> Result<ServerDraft> {
-    let name = until_right(async |typed| name(session, typed).await).await?;
+    let name = until_right("Name:", async |typed| name(session, typed).await).await?;
     let transport = prompt::choose("Transport:", &TRANSPORTS)?;
-    let mut draft =
-        until_right(async |typed| target(session, &name, transport, typed).await).await?;
-
-    let entry = &mut draft.entry;
-    let (kind, separator, pairs) = match transport {
-        Transport::Stdio => ("Environment variable", '=', &mut entry.env),
-        _ => ("Header", ':', &mut entry.headers),
-    };
-    while let Some((key, value)) = pair(kind, separator)? {
-        pairs.insert(key, value);
-    }
+    let question = if transport.is_remote() { "URL:" } else { "Command:" };
+    let read = async |typed: &str| target(session, &name, transport, typed).await;
+    let mut draft = until_right(question, read).await?;
+    add_pairs(session, &mut draft).await?;
 
     output::note("\n");
     output::note(describe::fields([
         ("Name", name.into()),
         ("Type", describe::word(&transport).into()),
-        ("Target", mask::target(entry).into()),
-        ("Environment", describe::list(entry.env.keys()).into()),
-        ("Headers", describe::list(entry.headers.keys()).into()),
+        ("Target", mask::target(&draft.entry).into()),
+        ("Environment", describe::list(draft.entry.env.keys()).into()),
+        ("Headers", describe::list(draft.entry.headers.keys()).into()),
     ]));
     output::note("\n");
     prompt::proceed("Install it?", true)?;
     Ok(draft)
 }
 
-/// Asks again, with the last answer to edit, for as long as `step` says what is wrong with it.
-async fn until_right<T>(step: impl AsyncFn(&mut String) -> Result<Result<T>>) -> Result<T> {
+/// Asks again, with the last answer to edit, for as long as `read` finds fault with it.
+async fn until_right<T>(question: &str, read: impl AsyncFn(&str) -> Result<T>) -> Result<T> {
     let mut typed = String::new();
     loop {
-        match step(&mut typed).await? {
+        typed = prompt::text(question, &typed)?;
+        match read(&typed).await {
             Ok(answer) => return Ok(answer),
+            Err(error) if has_code(&error, Code::HostGone) => return Err(error),
             Err(problem) => output::error(&problem.to_string()),
         }
     }
 }
 
-async fn name(session: &Session, typed: &mut String) -> Result<Result<String>> {
-    *typed = prompt::text("Name:", typed)?;
-    if typed.is_empty() {
-        return Ok(Err(anyhow::anyhow!("Give it a short name, such as github")));
-    }
-    let draft = ServerDraft { name: typed.clone(), ..ServerDraft::default() };
-    Ok(check(session, draft, |field| field == "name").await.map(|draft| draft.name))
+async fn name(session: &Session, typed: &str) -> Result<String> {
+    ensure!(!typed.is_empty(), "Give it a short name, such as github");
+    let draft = ServerDraft { name: typed.into(), ..ServerDraft::default() };
+    Ok(check(session, draft, &["name"]).await?.name)
 }
 
 async fn target(
     session: &Session,
     name: &str,
     transport: Transport,
-    typed: &mut String,
-) -> Result<Result<ServerDraft>> {
-    *typed = prompt::text(if transport.is_remote() { "URL:" } else { "Command:" }, typed)?;
-    let read = async {
-        let mut draft = ServerDraft::default();
-        if transport.is_remote() {
-            draft.entry.url = typed.clone();
-        } else {
-            match session.send(ParseServers { text: typed.clone() }).await?.pop() {
-                Some(parsed) if !parsed.entry.transport.is_remote() => draft = parsed,
-                _ => bail!("That is not a command line. For a URL, start again and choose http"),
-            }
+    typed: &str,
+) -> Result<ServerDraft> {
+    let mut draft = ServerDraft::default();
+    if transport.is_remote() {
+        draft.entry.url = typed.into();
+    } else {
+        match session.send(ParseServers { text: typed.into() }).await?.pop() {
+            Some(parsed) if !parsed.entry.transport.is_remote() => draft = parsed,
+            _ => bail!("That is not a command line. For a URL, start again and choose http"),
         }
-        (draft.name, draft.entry.transport) = (name.into(), transport);
-        check(session, draft, |field| field != "name").await
-    };
-    Ok(read.await)
+    }
+    (draft.name, draft.entry.transport) = (name.into(), transport);
+    check(session, draft, &["url", "command", "args"]).await
 }
 
-async fn check(
-    session: &Session,
-    draft: ServerDraft,
-    concerns: impl Fn(&str) -> bool,
-) -> Result<ServerDraft> {
-    let problems = session.send(CheckServer { draft: draft.clone(), editing: None }).await?;
-    for problem in problems.iter().filter(|problem| concerns(&problem.field)) {
-        if !problem.warning {
-            bail!("{}", problem.message);
+async fn add_pairs(session: &Session, draft: &mut ServerDraft) -> Result<()> {
+    let is_remote = draft.entry.transport.is_remote();
+    let (kind, separator) = if is_remote { ("Header", ':') } else { ("Environment variable", '=') };
+    while let Some((key, value)) = pair(kind, separator)? {
+        let mut longer = draft.clone();
+        let pairs = if is_remote { &mut longer.entry.headers } else { &mut longer.entry.env };
+        pairs.insert(key, value);
+        match check(session, longer, &["env", "headers"]).await {
+            Ok(longer) => *draft = longer,
+            Err(problem) => output::error(&problem.to_string()),
         }
+    }
+    Ok(())
+}
+
+async fn check(session: &Session, draft: ServerDraft, fields: &[&str]) -> Result<ServerDraft> {
+    let problems = session.send(CheckServer { draft: draft.clone(), editing: None }).await?;
+    for problem in problems.iter().filter(|problem| fields.contains(&problem.field.as_str())) {
+        ensure!(problem.warning, "{}", problem.message);
         output::warning(&problem.message);
     }
     Ok(draft)
