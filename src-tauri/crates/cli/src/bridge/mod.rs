@@ -104,7 +104,7 @@ impl Bridge {
         Box::pin(async move {
             while let Ok(Some(Line::Text(text))) = lines.next().await {
                 // A host that is killed can leave half a line.
-                if !text.ends_with(b"}") && !text.ends_with(b"]") {
+                if lines.has_ended() {
                     break;
                 }
                 self.ledger.received(&text, stdio::print);

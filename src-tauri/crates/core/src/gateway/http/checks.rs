@@ -1,21 +1,20 @@
 //! What an HTTP request must show before it is served.
 
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderName, StatusCode};
 use rmcp::model::ErrorCode;
 
 use super::Endpoint;
 use super::responses::Refusal;
 use crate::gateway::protocol::{self, LEGACY, MODERN};
 use crate::gateway::session::{Incoming, Session};
+use crate::wire::headers::{self, METHOD, Marks, NAME, VERSION};
 use crate::wire::{Frame, Json, Object};
-
-const VERSION: &str = "mcp-protocol-version";
 
 impl Endpoint {
     /// The client that the request's token belongs to.
     pub(super) fn authenticate(&self, headers: &HeaderMap) -> Result<String, Refusal> {
-        let credentials = header(headers, AUTHORIZATION.as_str()).and_then(|it| it.split_once(' '));
+        let credentials = header(headers, &AUTHORIZATION).and_then(|it| it.split_once(' '));
         let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
         let client = bearer.and_then(|(_, token)| self.tokens.owner(token.trim()));
         client.filter(|client| self.admits(client)).ok_or_else(|| {
@@ -25,7 +24,7 @@ impl Endpoint {
     }
 }
 
-pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+pub fn header<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     headers.get(name)?.to_str().ok()
 }
 
@@ -35,7 +34,7 @@ pub fn is_local(headers: &HeaderMap) -> Result<(), Refusal> {
         let address = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
         address.is_some_and(|(_, authority)| names_loopback(authority))
     });
-    if origins_are_local && header(headers, HOST.as_str()).is_some_and(names_loopback) {
+    if origins_are_local && header(headers, &HOST).is_some_and(names_loopback) {
         return Ok(());
     }
     Err(Refusal::new(StatusCode::FORBIDDEN, "Keyrack serves only this machine's own programs"))
@@ -43,7 +42,7 @@ pub fn is_local(headers: &HeaderMap) -> Result<(), Refusal> {
 
 /// A revision that is not known at all counts as modern, whose error names the supported one.
 pub fn is_modern(headers: &HeaderMap, incoming: &Incoming) -> bool {
-    let by_header = header(headers, VERSION).is_some_and(|version| !LEGACY.contains(&version));
+    let by_header = header(headers, &VERSION).is_some_and(|version| !LEGACY.contains(&version));
     match incoming {
         Incoming::One(Frame::Request { method, params, .. }) => {
             (by_header && method != "initialize")
@@ -60,8 +59,9 @@ pub fn mirrors_body(
     params: &Object,
     session: &Session,
 ) -> Result<(), Json> {
-    let agrees = |name: &str, expected: Option<&str>| {
-        if header(headers, name) == expected {
+    let agrees = |name: &HeaderName, expected: Option<&str>| {
+        let sent = header(headers, name).map(headers::decode);
+        if sent.as_ref().map(Option::as_deref) == expected.map(Some) {
             return Ok(());
         }
         let message = format!("The header {name} is missing or differs from the request's body");
@@ -70,13 +70,20 @@ pub fn mirrors_body(
     let Some(revision) = protocol::stated_revision(&protocol::meta(params)) else {
         return Err(protocol::lacks_terms());
     };
-    agrees(VERSION, Some(&revision))?;
+    agrees(&VERSION, Some(&revision))?;
     if revision != MODERN {
         return Ok(());
     }
-    agrees("mcp-method", Some(method))?;
-    let _ = session;
-    Ok(())
+    agrees(&METHOD, Some(method))?;
+    let Some(name) = headers::name_of(method, params) else { return Ok(()) };
+    agrees(&NAME, Some(&name))?;
+    let view = session.view();
+    let tool = view.tool(&name).filter(|_| method == "tools/call");
+    let definition =
+        tool.and_then(|(member, route)| member.catalogue()?.tools.get(&*route.own_name));
+    let marks = definition.and_then(|definition| Marks::of(definition).ok()).unwrap_or_default();
+    let arguments = params.get("arguments").cloned().unwrap_or(Json::NULL);
+    marks.headers(&arguments).try_for_each(|(name, expected)| agrees(name, expected.as_deref()))
 }
 
 fn names_loopback(authority: &str) -> bool {

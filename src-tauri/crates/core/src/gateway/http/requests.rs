@@ -14,8 +14,7 @@ use crate::gateway::session::{Incoming, Session};
 use crate::gateway::{Gateway, protocol};
 use crate::limits::{MB, MESSAGE_BYTES};
 use crate::wire::Frame;
-
-const SESSION_ID: &str = "mcp-session-id";
+use crate::wire::headers::SESSION;
 
 impl Gateway {
     pub(super) async fn respond(
@@ -36,11 +35,11 @@ impl Gateway {
                 // The token may have been revoked while the body was on its way.
                 self.post(&self.http.authenticate(headers)?, headers, incoming).await
             }
-            Method::GET if headers.contains_key(SESSION_ID) => {
+            Method::GET if headers.contains_key(SESSION) => {
                 let (outbox, messages) = Outbox::new();
                 Ok(responses::stream(messages, self.session(&client, headers)?.follow(outbox)))
             }
-            Method::DELETE if headers.contains_key(SESSION_ID) => {
+            Method::DELETE if headers.contains_key(SESSION) => {
                 self.session(&client, headers)?.close();
                 Ok(responses::empty(StatusCode::OK))
             }
@@ -84,13 +83,13 @@ impl Gateway {
         let status = if is_modern { modern_status } else { |_: &[u8]| StatusCode::OK };
         let mut response = responses::reply(reply, outbox, messages, status).await;
         if let Some(id) = new_id {
-            response.headers_mut().insert(SESSION_ID, id);
+            response.headers_mut().insert(SESSION, id);
         }
         Ok(response)
     }
 
     fn session(&self, client: &str, headers: &HeaderMap) -> Result<Arc<Session>, Refusal> {
-        let id = header(headers, SESSION_ID).ok_or_else(|| {
+        let id = header(headers, &SESSION).ok_or_else(|| {
             Refusal::new(
                 StatusCode::BAD_REQUEST,
                 "Send initialize first, and then its Mcp-Session-Id",

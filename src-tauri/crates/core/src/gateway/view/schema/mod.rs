@@ -6,6 +6,7 @@ mod tests;
 
 use serde_json::{Map, Value, json};
 
+use crate::wire::headers::Marks;
 use crate::wire::{Json, Object};
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];
@@ -47,7 +48,11 @@ pub fn judge(definition: &Json, reader: Reader) -> Result<Object, String> {
         }
     }
     let input = tool.read("inputSchema").unwrap_or(Value::Null);
-    let repaired = repair_input(&input, reader)?;
+    let mut repaired = repair_input(&input, reader)?;
+    // A modern HTTP client must drop a tool whose header marks break the rules.
+    if reader.modern && Marks::of(definition).is_err() {
+        remove_marks(&mut repaired);
+    }
     if repaired != input {
         tool.set("inputSchema", Json::of(&repaired));
     }
@@ -117,6 +122,13 @@ fn is_list_of_names(value: &Value) -> bool {
     value.as_array().is_some_and(|names| names.iter().all(Value::is_string))
 }
 
+fn remove_marks(schema: &mut Value) {
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.shift_remove("x-mcp-header");
+        for_each_part(keywords, |_, part| remove_marks(part));
+    }
+}
+
 fn make_object(schema: &mut Value) {
     match schema {
         Value::Object(_) => {}
@@ -155,4 +167,17 @@ fn all_within(schema: &Value) -> Vec<&Value> {
         next += 1;
     }
     all
+}
+
+fn for_each_part(schema: &mut Map<String, Value>, mut visit: impl FnMut(&str, &mut Value)) {
+    for (keyword, value) in schema {
+        match value {
+            Value::Object(named) if NAMED.contains(&&**keyword) => {
+                named.values_mut().for_each(|part| visit(keyword, part));
+            }
+            _ if !NESTED.contains(&&**keyword) => {}
+            Value::Array(list) => list.iter_mut().for_each(|part| visit(keyword, part)),
+            single => visit(keyword, single),
+        }
+    }
 }

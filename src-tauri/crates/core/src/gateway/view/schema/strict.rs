@@ -4,7 +4,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{NAMED, NESTED, all_within, make_object, reference, resolve};
+use super::{all_within, for_each_part, make_object, reference, resolve};
 
 /// Bounds the growth of a schema whose references are written out.
 const MOST_PARTS: usize = 5_000;
@@ -129,18 +129,5 @@ fn drop_odd_properties(schema: &mut Map<String, Value>) -> Result<(), String> {
 fn add(list: &mut Value, item: Value) {
     if let Some(list) = list.as_array_mut().filter(|list| !list.contains(&item)) {
         list.push(item);
-    }
-}
-
-fn for_each_part(schema: &mut Map<String, Value>, mut visit: impl FnMut(&str, &mut Value)) {
-    for (keyword, value) in schema {
-        match value {
-            Value::Object(named) if NAMED.contains(&&**keyword) => {
-                named.values_mut().for_each(|part| visit(keyword, part));
-            }
-            _ if !NESTED.contains(&&**keyword) => {}
-            Value::Array(list) => list.iter_mut().for_each(|part| visit(keyword, part)),
-            single => visit(keyword, single),
-        }
     }
 }

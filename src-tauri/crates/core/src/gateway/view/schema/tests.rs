@@ -47,3 +47,11 @@ fn an_output_schema_that_is_not_an_object_reaches_only_modern_clients() {
     };
     assert!(keeps(true) && !keeps(false));
 }
+
+#[test]
+fn a_header_mark_that_breaks_the_rules_is_taken_off() {
+    let schema = |mark| json!({ "type": "object", "properties": { "a": mark } });
+    let marked = schema(json!({ "type": "array", "x-mcp-header": "A" }));
+    let reader = Reader { strict: false, modern: true };
+    assert_eq!(input(marked, reader).unwrap(), schema(json!({ "type": "array" })));
+}
