@@ -1,0 +1,137 @@
+// The bridge's life beside the host's, and the folder that it works in.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { pathToFileURL } from 'node:url';
+
+import { mockServer, never, sandbox, textOf } from '../support/index.js';
+import { LIST_CHANGED, clientView, gateway, heard, startListening } from './setup.js';
+
+test('five bridges that start at once share one host and one server', async (t) => {
+  const mock = await mockServer(t);
+  const settings = { permissions: { allow: ['mcp__s__*'] } };
+  const box = await sandbox(t, {
+    servers: { s: { ...mock.stdio, protocol: mock.version } },
+    settings,
+  });
+  const use = async () => textOf(await (await box.bridge()).call('mcp__s__echo', { text: 'hi' }));
+  assert.deepEqual(await Promise.all(Array.from({ length: 5 }, use)), Array(5).fill('hi'));
+  assert.equal(mock.peers.all.length, 1);
+  const { lastSeen } = await clientView(await box.link(), 'default', (it) => it.sessions === 5);
+  assert.ok(lastSeen > 0);
+});
+
+test('a bridge outlives its host, and picks its session up on the next', async (t) => {
+  const methods = {
+    'resources/list': () => ({ resources: [{ uri: 'doc://a', name: 'a' }] }),
+    'resources/subscribe': () => ({}),
+  };
+  const mock = await mockServer(t, { tools: { hang: never, quick: {} }, methods });
+  const { box, connect } = await gateway(t, { s: mock.ws });
+  const [legacy, modern] = [await connect(), await connect('bridge', { era: 'modern' })];
+  const http = await connect('http', { era: 'modern' });
+  await legacy.request('resources/subscribe', { uri: 'doc://a' });
+  const { id } = await startListening(modern, { toolsListChanged: true });
+  const inFlight = assert.rejects(
+    legacy.call('mcp__s__hang'),
+    /may or may not have been carried out/,
+  );
+  await mock.received.find(({ method }) => method === 'tools/call');
+
+  const resubscribed = mock.received.next(({ method }) => method === 'resources/subscribe');
+  await box.host.kill();
+  await inFlight;
+  await box.serve();
+  await resubscribed;
+  for (const client of [legacy, modern]) await client.notified(LIST_CHANGED);
+  for (const client of [legacy, modern, http]) {
+    assert.equal(textOf(await client.call('mcp__s__quick')), 'quick');
+  }
+  mock.notify('notifications/resources/updated', { uri: 'doc://a' });
+  await legacy.notified('notifications/resources/updated');
+  assert.deepEqual(Object.values(heard(modern, LIST_CHANGED)[0]._meta), [id]);
+  assert.equal(mock.calls.filter(({ name }) => name === 'hang').length, 1);
+  const replies = legacy.received.all.filter(({ method }) => !method);
+  assert.deepEqual(
+    replies.map((reply) => reply.id),
+    [1, 2, 3, 4],
+  );
+});
+
+test('after a stop, only a request makes a bridge start a host', async (t) => {
+  const { box, connect } = await gateway(t, { s: (await mockServer(t)).http });
+  const client = await connect();
+  await box.stopHost();
+  await client.notify('notifications/roots/list_changed');
+  assert.deepEqual(await client.request('ping'), {});
+  await assert.rejects(box.link(), { code: /ECONNREFUSED|ENOENT/ });
+  assert.equal(textOf(await client.call('mcp__s__echo', { text: 'back' })), 'back');
+  assert.equal((await client.close()).code, 0);
+});
+
+test('a shared server keeps projects and clients apart as its entry says', async (t) => {
+  const counts = new Map();
+  const where = async (_, { peer, ask }) => {
+    counts.set(peer, (counts.get(peer) ?? 0) + 1);
+    const { roots } = await ask('roots/list', {});
+    return JSON.stringify([peer.cwd, counts.get(peer), roots.map(({ uri }) => uri)]);
+  };
+  const mock = await mockServer(t, { tools: { where } });
+  const entries = ['all', 'project', 'client'].map((share) => [share, { ...mock.stdio, share }]);
+  const { box, connect } = await gateway(t, Object.fromEntries(entries));
+  const clientIn = (folder, root) => {
+    box.write(`${folder}/.mcp.json`, { mcpServers: {} });
+    const methods = { 'roots/list': () => ({ roots: [{ uri: root }] }) };
+    return connect('bridge', { cwd: folder, capabilities: { roots: {} }, methods });
+  };
+  const [a, b, c] = [
+    await clientIn('one', 'file:///a'),
+    await clientIn('one', 'file:///b'),
+    await clientIn('two', 'file:///c'),
+  ];
+  const [home, one, two] = [box.home, box.path('one'), box.path('two')];
+  const visit = async (share) => {
+    const seen = [];
+    for (const client of [a, b, c, a]) {
+      seen.push(JSON.parse(textOf(await client.call(`mcp__${share}__where`))));
+    }
+    assert.deepEqual(
+      seen.map((it) => it.pop().join()),
+      ['file:///a', 'file:///b', 'file:///c', 'file:///a'],
+    );
+    return seen.flat();
+  };
+  assert.deepEqual(await visit('all'), [home, 1, home, 2, home, 3, home, 4]);
+  assert.deepEqual(await visit('project'), [one, 1, one, 2, two, 1, one, 3]);
+  assert.deepEqual(await visit('client'), [one, 1, one, 1, two, 1, one, 2]);
+});
+
+test("a project's servers go to the clients in it, by folder or by roots", async (t) => {
+  const mock = await mockServer(t);
+  const { box, connect } = await gateway(t, {});
+  box.write('app/.mcp.json', { mcpServers: { own: mock.http } });
+  await box.ok(['project', 'trust', '--yes'], { cwd: 'app' });
+  await box.ok(['mcp', 'list', '--wait'], { cwd: 'app' });
+  const seesIt = async (client) => (await client.toolNames()).includes('mcp__own__echo');
+  assert.ok(await seesIt(await connect('bridge', { cwd: 'app' })));
+  assert.ok(!(await seesIt(await connect())));
+  assert.ok(
+    !(await seesIt(await connect('bridge', { cwd: 'app', settings: { readsProjectFile: true } }))),
+  );
+
+  for (const route of ['bridge', 'http']) {
+    let folders = ['elsewhere', 'app'];
+    const roots = () => ({ roots: folders.map((it) => ({ uri: pathToFileURL(box.path(it)) })) });
+    const client = await connect(route, {
+      capabilities: { roots: {} },
+      methods: { 'roots/list': roots },
+    });
+    await client.notified(LIST_CHANGED);
+    assert.ok(await seesIt(client));
+    folders = [];
+    const changed = client.received.next(({ method }) => method === LIST_CHANGED);
+    await client.notify('notifications/roots/list_changed');
+    await changed;
+    assert.ok(!(await seesIt(client)));
+  }
+});
