@@ -32,7 +32,7 @@ pub struct Instance {
     pub standing: Standing,
     pub phase: watch::Sender<Phase>,
     pub stop: CancellationToken,
-    /// Asks the supervisor to connect now, or to check a connection that is in doubt.
+    /// Asks the supervisor to try again now.
     pub nudge: Notify,
     /// How many subscribers each resource has.
     pub subscriptions: Mutex<BTreeMap<String, usize>>,

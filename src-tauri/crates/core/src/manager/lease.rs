@@ -81,9 +81,6 @@ impl Lease {
                 self.server
                     .enter(instance, Phase::Connected(self.connection.clone(), Some(shown.into())));
             }
-            FailureKind::Unreachable | FailureKind::Broken if is_current => {
-                instance.nudge.notify_one()
-            }
             FailureKind::AccountChanged => self.server.follow_account(),
             _ => {}
         }

@@ -123,7 +123,6 @@ impl Supervisor {
         loop {
             let interval = services.settings.current().preferences.probe_interval.duration();
             let is_due = tokio::select! {
-                () = self.instance.nudge.notified() => true,
                 _ = woke.changed() => true,
                 () = sleep(interval / 4) => services.board.is_followed() && connection.session.quiet_for() >= interval,
             };

@@ -16,7 +16,6 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-pub use self::project::{PROJECT_FILE, find_or_choose};
 use self::removal::Removed;
 use self::source::Source;
 use crate::api::{Caller, Event};
