@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::limits::{CONFIG_BYTES, MB};
 
+const DRAFT_PREFIX: &str = ".keyrack-draft-";
+
 /// The file's text, or `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
     let cannot_read = || format!("Cannot read {}", path.display());
@@ -85,6 +87,15 @@ pub fn create_private_folder(path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Deletes what a killed host's writes left behind, which may be a copy of its secrets.
+pub fn remove_drafts(folder: &Path) {
+    for file in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if file.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+            let _ = fs::remove_file(file.path());
+        }
+    }
+}
+
 fn writable_target(path: &Path) -> Result<PathBuf> {
     let Ok(target) = fs::canonicalize(path) else {
         ensure!(
@@ -112,7 +123,7 @@ fn replace(target: &Path, contents: &[u8]) -> Result<()> {
 
 fn stage(target: &Path, contents: &[u8]) -> Result<tempfile::NamedTempFile> {
     fs::create_dir_all(folder_of(target))?;
-    let mut staged = tempfile::NamedTempFile::with_prefix_in(".keyrack-", folder_of(target))?;
+    let mut staged = tempfile::NamedTempFile::with_prefix_in(DRAFT_PREFIX, folder_of(target))?;
     if let Ok(existing) = fs::metadata(target) {
         staged.as_file().set_permissions(existing.permissions())?;
     }

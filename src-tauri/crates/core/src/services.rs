@@ -30,6 +30,7 @@ impl Services {
     /// `by_hand` is true for a `keyrack serve` that a person typed, whose variables count too.
     pub fn open(home: Home, clock: Clock, by_hand: bool) -> Result<Arc<Self>> {
         files::create_private_folder(&home.data)?;
+        files::remove_drafts(&home.data);
         let board = Arc::new(Board::default());
         let settings = SettingsFile::open(home.settings_file(), board.clone());
         let launcher = Launcher::new(&home, settings.clone(), by_hand);

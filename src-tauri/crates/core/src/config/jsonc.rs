@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use serde_json::{Map, Value};
 
 use crate::limits::JSON_DEPTH;
@@ -22,9 +23,7 @@ pub fn read(text: &str) -> Result<Map<String, Value>> {
     let value: Option<Value> =
         jsonc_parser::parse_to_serde_value(text, &options()).map_err(explain)?;
     match value {
-        Some(value) if depth(&value) > JSON_DEPTH => {
-            bail!("it is nested past the limit of {JSON_DEPTH} levels")
-        }
+        Some(value) if depth(&value) > JSON_DEPTH => Err(too_deep()),
         Some(Value::Object(object)) => Ok(object),
         Some(_) => bail!("line 1, column 1: expected an object, in braces"),
         None => Ok(Map::new()),
@@ -97,8 +96,15 @@ fn options() -> ParseOptions {
     }
 }
 
-fn explain(error: jsonc_parser::errors::ParseError) -> anyhow::Error {
-    anyhow!("line {}, column {}: {}", error.line_display(), error.column_display(), error.kind())
+fn explain(error: ParseError) -> anyhow::Error {
+    match error.kind() {
+        ParseErrorKind::NestingDepthExceeded => too_deep(),
+        kind => anyhow!("line {}, column {}: {kind}", error.line_display(), error.column_display()),
+    }
+}
+
+fn too_deep() -> anyhow::Error {
+    anyhow!("it is nested past the limit of {JSON_DEPTH} levels")
 }
 
 fn depth(value: &Value) -> usize {

@@ -70,14 +70,6 @@ pub fn for_caller(server: &Server, failure: Failure) -> Failure {
     let name = &server.id.name;
     // Later lines quote the server's output, which is for the person and not for a model.
     let reason = server.log.redact(failure.message.lines().next().unwrap_or_default());
-    let reason = reason.trim_end_matches('.');
-    let message = match failure.kind {
-        FailureKind::NeedsSignIn => {
-            format!(
-                "{name} needs sign-in. {reason}. The person must sign in from Keyrack, or with `keyrack mcp login {name}`"
-            )
-        }
-        _ => format!("{name}: {reason}"),
-    };
+    let message = if reason.starts_with(name) { reason } else { format!("{name}: {reason}") };
     Failure::new(failure.kind, message)
 }
