@@ -46,11 +46,7 @@
     {/if}
   </div>
   {#if open && seen}
-    <SeenTools
-      server={server.id}
-      hidden={settings.hiddenTools}
-      onchange={(hiddenTools) => edit({ hiddenTools })}
-    />
+    <SeenTools server={server.id} {settings} {edit} />
   {/if}
 </li>
 

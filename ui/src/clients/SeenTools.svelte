@@ -1,5 +1,6 @@
 <script lang="ts">
   import { send } from '../api/shell';
+  import type { ClientSettings, ToolView } from '../api/types';
   import Checkbox from '../components/Checkbox.svelte';
   import Loaded from '../components/Loaded.svelte';
   import Some from '../components/Some.svelte';
@@ -8,13 +9,35 @@
 
   interface Props {
     server: string;
-    hidden: string[];
-    onchange: (hidden: string[]) => unknown;
+    settings: ClientSettings;
+    edit: (change: Partial<ClientSettings>) => unknown;
   }
 
-  let { server, hidden, onchange }: Props = $props();
+  let { server, settings, edit }: Props = $props();
 
   const tools = new Query(() => send('ListTools', { server }));
+  const { hiddenTools, onlyTools } = $derived(settings);
+  const onlySome = $derived(tools.value?.some(({ name }) => onlyTools.includes(name)));
+
+  /** What hides a tool, if a tick cannot bring it back. */
+  function obstacle({ name, decision }: ToolView) {
+    if (decision === 'deny') return 'Denied, so no client sees it';
+    const prefix = hiddenTools.find(
+      (hidden) => hidden.endsWith('*') && name.startsWith(hidden.slice(0, -1)),
+    );
+    return prefix && `Hidden by ${prefix} in settings.json`;
+  }
+
+  function isSeen(name: string) {
+    return !hiddenTools.includes(name) && (!onlySome || onlyTools.includes(name));
+  }
+
+  function see(name: string, on: boolean) {
+    edit({
+      hiddenTools: withItem(hiddenTools, name, !on),
+      onlyTools: on && onlySome ? withItem(onlyTools, name, true) : onlyTools,
+    });
+  }
 </script>
 
 <div class="tools">
@@ -22,14 +45,14 @@
     {#snippet children(tools)}
       <ul class="stack tight">
         <Some items={tools}>
-          {#snippet children({ name, tool, decision })}
+          {#snippet children(tool)}
+            {const hint = $derived(obstacle(tool))}
             <li>
               <Checkbox
-                label={tool}
-                hint={decision === 'deny' ? 'Denied, so no client sees it' : null}
-                bind:checked={
-                  () => !hidden.includes(name), (on) => onchange(withItem(hidden, name, !on))
-                }
+                label={tool.tool}
+                {hint}
+                disabled={!!hint}
+                bind:checked={() => !hint && isSeen(tool.name), (on) => see(tool.name, on)}
               />
             </li>
           {/snippet}

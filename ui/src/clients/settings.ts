@@ -20,6 +20,8 @@ export function defaultSettings(): ClientSettings {
     servers: null,
     hiddenServers: [],
     hiddenTools: [],
+    onlyTools: [],
+    aliases: {},
     asksItself: false,
     readsProjectFile: false,
     strictSchemas: false,

@@ -3,13 +3,14 @@
     label: string;
     hint?: string | null;
     checked: boolean;
+    disabled?: boolean;
   }
 
-  let { label, hint, checked = $bindable() }: Props = $props();
+  let { label, hint, checked = $bindable(), disabled }: Props = $props();
 </script>
 
 <label>
-  <input type="checkbox" bind:checked />
+  <input type="checkbox" {disabled} bind:checked />
   <span>
     {label}
     {#if hint}<small>{hint}</small>{/if}

@@ -47,7 +47,7 @@
     display: flex;
     align-items: center;
     gap: 2px;
-    margin: 0 -6px -10px 0;
+    margin-bottom: -10px;
   }
 
   @media (width < 1060px) {

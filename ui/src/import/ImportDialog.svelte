@@ -13,18 +13,20 @@
 
   const task = new Task();
   let file = $state<string | null>(null);
-  let picks = $state<Pick[]>([]);
 
   const preview = new Query(() => send('PreviewImport', { file }));
-  const chosen = $derived(picks.filter(({ on }) => on).map(({ choice }) => choice));
-
-  $effect(() => {
-    picks = (preview.error ? [] : (preview.value?.servers ?? [])).map((server) => ({
-      server,
-      on: true,
-      choice: { key: server.key, native: !!server.nativeUrl, inputs: {} },
-    }));
+  const picks = $derived.by(() => {
+    const servers = preview.error ? [] : (preview.value?.servers ?? []);
+    const fresh: Pick[] = $state(
+      servers.map((server) => ({
+        server,
+        on: true,
+        choice: { key: server.key, native: !!server.nativeUrl, inputs: {} },
+      })),
+    );
+    return fresh;
   });
+  const chosen = $derived(picks.filter(({ on }) => on).map(({ choice }) => choice));
 
   function chooseFile() {
     openDialog(AskForText, {

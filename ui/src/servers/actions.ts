@@ -48,7 +48,7 @@ export function keyAction(server: ServerView): Step | undefined {
     const label = server.apiKey.missing ? 'Add API key' : 'Replace API key';
     return { label, run: () => askForKey(server) };
   }
-  if (server.transport === 'stdio' || !server.enabled || server.status === 'needs-trust') return;
+  if (server.transport === 'stdio') return;
   const label = server.account ? 'Switch account' : 'Choose account';
   return { label, run: () => signIn(server, 'reset') };
 }
@@ -77,7 +77,7 @@ function askForKey({ id, name, apiKey }: ServerView, then?: () => unknown) {
   openDialog(AskForText, {
     title: `API key for ${name}`,
     label: 'API key',
-    hint: `Kept with your other secrets, and given to ${name} as ${apiKey?.name ?? 'its key'}.`,
+    hint: `Stored as a secret, and sent in ${apiKey?.name}.`,
     action: then ? 'Save and switch on' : 'Save',
     type: 'password',
     run: async (value) => {
