@@ -1,0 +1,147 @@
+// Two servers at one address, each with its own account: the real window and a real provider.
+
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { HOME, WORK, realProvider, visit } from '../fixtures/oauth/index.js';
+import { mockServer, textOf } from '../support/index.js';
+import { desktop } from './support/desktop.js';
+
+test('a person signs two servers in to two accounts', async (t) => {
+  const provider = await realProvider(t);
+  const local = await mockServer(t);
+  const app = await desktop(t, { servers: { local: local.stdio } });
+  const { box } = app;
+  let page = await app.open();
+  let link = await box.link();
+
+  const whoami = async (server) => textOf(await link.call(`mcp__${server}__whoami`));
+  const description = async (server) =>
+    (await link.send('ListTools', { server })).find(({ tool }) => tool === 'whoami').description;
+
+  async function add(name) {
+    await page.click('Add server');
+    await page.paste('Paste a URL, a command line or JSON', provider.http.url);
+    await page.sees('dialog', 'Headers');
+    await page.fill('Name', name);
+    await page.click('Add');
+  }
+
+  await t.test('adding the first opens the browser', async () => {
+    await add('cf');
+    const url = await app.browser(1);
+    assert.equal(await page.value('Sign-in link'), url);
+    await page.audit('sign-in');
+    await visit(url, { account: WORK });
+    await page.sees('.row', 'cf', WORK, 'Connected');
+    await page.gone('dialog');
+  });
+
+  await t.test('a second with the same URL connects with no browser', async () => {
+    await add('cf2');
+    await page.sees('.row', 'cf2', WORK, 'Connected');
+    assert.equal(app.browsed.length, 1);
+  });
+
+  await t.test('cancelling a switch puts the former account back', async () => {
+    await page.click('Switch account for cf2');
+    await app.browser(2);
+    await page.sees('dialog', 'Waiting for the browser', 'cf is not affected');
+    await page.click(`Keep ${WORK}`);
+    await page.sees('.row', 'cf2', WORK, 'Connected');
+  });
+
+  await t.test(
+    'it says so when the same account comes back, and offers a private window',
+    async () => {
+      await page.click('Switch account for cf2');
+      await visit(await app.browser(3), { account: WORK });
+      await page.sees('dialog', 'The same account came back');
+      await page.audit('same-account');
+      await page.click('Try a private window');
+      assert.match(await app.browser(4), /^--private-window http/);
+      await page.click(`Keep ${WORK}`);
+      await page.sees('.row', 'cf2', WORK, 'Connected');
+    },
+  );
+
+  await t.test('the key switches that server alone', async () => {
+    await page.click('Switch account for cf2');
+
+    await visit(await app.browser(5), { account: HOME });
+    await page.sees('.row', 'cf2', HOME, 'Connected');
+    assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);
+    assert.ok((await description('cf')).includes(WORK));
+    assert.ok((await description('cf2')).includes(HOME));
+
+    const { keys } = box.readJson('.keyrack/provider_auth.json');
+    const shared = Object.keys(keys).find((key) => key.startsWith('mcp-shared:'));
+    assert.equal(keys[shared], keys['mcp:cf']);
+    assert.notEqual(keys[shared], keys['mcp:cf2']);
+  });
+
+  await t.test(
+    'after their tokens expire and the app restarts, both are who they were',
+    async () => {
+      await app.quit();
+      provider.expireTokens();
+      page = await app.open();
+      link = await box.link();
+      await page.sees('.row', 'cf', WORK, 'Connected');
+      await page.sees('.row', 'cf2', HOME, 'Connected');
+      assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);
+      assert.equal(provider.refreshes, 2);
+      assert.equal(app.browsed.length, 5);
+    },
+  );
+
+  await t.test("a killed server's row changes, and it comes back", async () => {
+    await page.sees('.row', 'local', 'Connected');
+    // Held at its handshake, so that the row can be seen in between on any machine.
+    const { initialize } = local.methods;
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    local.methods.initialize = (params) => released.then(() => initialize(params));
+    process.kill(local.peers.all.at(-1).pid, 'SIGKILL');
+    await page.sees('.row', 'local', 'Reconnecting');
+    release();
+    await page.sees('.row', 'local', 'Connected');
+  });
+
+  await t.test('a saved account needs no browser, and a redirect can be pasted', async () => {
+    await page.click('Switch account for cf2');
+    await app.browser(6);
+    await page.audit('switch-account');
+    await page.click(`Use ${WORK}`);
+    await page.sees('.row', 'cf2', WORK, 'Connected');
+
+    await page.click('Switch account for cf2');
+    const { url } = await visit(await app.browser(7), { account: HOME, comeBack: false });
+    await page.click('Paste the redirect');
+    await page.fill('Address', url);
+    await page.click('Finish signing in');
+    await page.sees('.row', 'cf2', HOME, 'Connected');
+    await page.click('cf2', 'cf2');
+    await page.click('Details');
+    await page.click('Steps of the last sign-in');
+    await page.sees('.pane ol', provider.issuer);
+    await page.audit('sign-in-trace');
+  });
+
+  await t.test('Accounts renames an account, and signs out of one', async () => {
+    await page.click('Accounts');
+    await page.sees('.row', WORK, 'Used by cf', 'Signed in');
+    await page.audit('accounts');
+    await page.click(`Rename ${WORK}`);
+    await page.fill('Label', 'Work');
+    await page.click('Rename');
+    await page.click('Sign out of Work');
+    await page.audit('sign-out');
+    await page.click('Sign out');
+    await page.gone('.row', 'Work');
+    assert.ok(provider.revocations > 0);
+    await page.click('MCP Servers');
+    await page.sees('.row', 'cf', 'Needs sign-in');
+    assert.equal(await whoami('cf2'), HOME);
+  });
+});

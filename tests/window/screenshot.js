@@ -1,0 +1,49 @@
+// Takes docs/screenshot.png. Run by scripts/screenshot, and not with the tests.
+
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+
+import { HOME, WORK, realProvider, visit } from '../fixtures/oauth/index.js';
+import { paths, servers } from '../support/index.js';
+import { desktop } from './support/desktop.js';
+
+test('takes the picture', async (t) => {
+  const tools = { search: () => '', create_issue: () => '', delete_project: () => '' };
+  const [tracker, wiki] = [await realProvider(t, { tools }), await realProvider(t)];
+  const app = await desktop(t, { servers: null });
+  const { box } = app;
+  box.write('.config/gtk-3.0/settings.ini', '[Settings]\ngtk-font-name=Inter 10\n');
+  const page = await app.open();
+  const link = await box.link();
+
+  // Under the names that their packages install, as a person would have them.
+  for (const [name, { command, args }] of Object.entries(servers)) {
+    box.script(`bin/mcp-server-${name}`, `#!/bin/sh\nexec '${[command, ...args].join("' '")}'\n`);
+    await box.ok(['mcp', 'install', name, 'stdio', `mcp-server-${name}`]);
+  }
+  for (const [server, account, mode] of [
+    ['tracker-work', WORK, 'login'],
+    ['tracker-home', HOME, 'reset'],
+  ]) {
+    await box.ok(['mcp', 'install', server, 'http', tracker.http.url]);
+    await link.send('AwaitServer', { server });
+    await visit((await link.send('SignIn', { server, mode })).url, { account });
+    await link.status(server);
+  }
+  await box.ok(['mcp', 'install', 'wiki', 'http', wiki.http.url]);
+  for (const [decision, tool] of [
+    ['allow', 'whoami'],
+    ['allow', 'search'],
+    ['deny', 'delete_project'],
+  ]) {
+    await box.ok(['permissions', decision, `mcp__tracker-home__${tool}`]);
+  }
+  await box.bridge();
+  await link.send('ListServers', { wait: true });
+
+  await page.click('tracker-home', 'tracker-home');
+  await page.sees('.pane', 'delete_project');
+  await page.gone('.row', 'Starting');
+  writeFileSync(join(paths.root, 'docs/screenshot.png'), await page.session.screenshot());
+});
