@@ -1,0 +1,100 @@
+// What Keyrack costs while it does nothing.
+
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import { readFileSync, readdirSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+import { sandbox, stdioClient } from '../../tests/support/index.js';
+import { TOOLS_EACH, instantServers, timeCalls } from '../load.js';
+import { NODE_SERVERS, PEER, preparePeer, startKeyrack } from '../products.js';
+import { against, atMost } from '../report.js';
+import { withScope } from '../scope.js';
+import { range } from '../timing.js';
+
+const SETTLE_MS = 2000;
+const WATCH_MS = 10_000;
+const CLIENTS = 5;
+
+export const rows = {
+  async idle(scope) {
+    const entries = instantServers(20);
+    const { box, http } = await startKeyrack(scope, entries);
+    const peer = await preparePeer(scope, entries);
+    const { pid } = await peer.start();
+    for (const way of [http, peer]) await timeCalls(way, { list: 20 * TOOLS_EACH }, { seconds: 0 });
+    await sleep(SETTLE_MS);
+
+    const percent = await busyPercent(box.host.pid);
+    const memory = {
+      work: 'Idle host, resident memory',
+      ours: megabytes('Rss', box.host.pid),
+      unit: 'MB',
+    };
+    return [
+      atMost(15, memory),
+      against(PEER, { ...memory, theirs: megabytes('Rss', pid), times: 2 }),
+      atMost(0.1, { work: 'Idle host, share of a core', ours: percent, unit: '%' }),
+    ];
+  },
+
+  async sharing() {
+    const ours = await withScope(async (scope) => {
+      const { box } = await startKeyrack(scope, NODE_SERVERS);
+      const bridges = await Promise.all(range(CLIENTS).map(() => box.bridge()));
+      return weigh(bridges, [box.host.pid]);
+    });
+    const theirs = await withScope(async (scope) => {
+      const box = await sandbox(scope);
+      const start = ({ command, args }) =>
+        stdioClient(box.spawn(command, args, { keepStdout: false }));
+      const entries = range(CLIENTS).flatMap(() => Object.values(NODE_SERVERS));
+      return weigh(await Promise.all(entries.map(start)));
+    });
+    const work = 'Five clients on 10 Node servers, all processes';
+    return [against('five direct set-ups', { work, ours, theirs, times: 4, unit: 'MB' })];
+  },
+};
+
+/** Uses proportional set sizes, so that pages which the processes share count once. */
+async function weigh(clients, others = []) {
+  for (const client of clients) assert.ok((await client.tools()).length > 1);
+  await sleep(SETTLE_MS);
+  const roots = [...others, ...clients.map((client) => client.process.pid)];
+  return roots.flatMap(family).reduce((sum, pid) => sum + megabytes('Pss', pid), 0);
+}
+
+function family(pid) {
+  const { stdout } = spawnSync('pgrep', ['--parent', pid], { encoding: 'utf8' });
+  return [pid, ...(stdout.match(/\d+/g) ?? []).flatMap(family)];
+}
+
+function megabytes(field, pid) {
+  const sizes = readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8');
+  return sizes.match(new RegExp(`^${field}: +(\\d+) kB`, 'm'))[1] / 1024;
+}
+
+/** Looks many times, since a thread that ends takes its figure with it. */
+async function busyPercent(pid) {
+  const first = threadNanoseconds(pid);
+  const last = {};
+  const start = performance.now();
+  while (performance.now() - start < WATCH_MS) {
+    await sleep(200);
+    Object.assign(last, threadNanoseconds(pid));
+  }
+  const busy = Object.keys(last).reduce((sum, id) => sum + last[id] - (first[id] ?? 0), 0);
+  return (busy / 1e6 / WATCH_MS) * 100;
+}
+
+function threadNanoseconds(pid) {
+  const times = {};
+  for (const id of readdirSync(`/proc/${pid}/task`)) {
+    try {
+      times[id] = parseInt(readFileSync(`/proc/${pid}/task/${id}/schedstat`, 'utf8'));
+    } catch {
+      // It has just ended.
+    }
+  }
+  return times;
+}
