@@ -28,7 +28,7 @@ export const rows = {
     const open = ([target, goal]) => timeInput(session, { target }, goal);
     const times = await inTurn(5, steps, open);
     const pane = await open([{ selector: `${ROW} .open` }, { selector: '.pane', text: 'tool24' }]);
-    const palette = await open([entry('Search'), { selector: 'dialog[open] li' }]);
+    const palette = await open([entry('Search'), { selector: '[role=option]' }]);
     return [
       linear('Launch to a usable list, with the host running', time),
       ...Object.keys(steps).map((name) => linear(`Opening ${name}`, median(times[name]))),
