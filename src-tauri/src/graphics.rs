@@ -1,12 +1,13 @@
 //! Safe graphics. With some Linux drivers WebKitGTK's usual renderer gives a blank window or
 //! crashes, and the slower one can be chosen only before the web view starts.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use keyrack_core::config::settings::SettingsFile;
-use keyrack_core::files;
+
 use keyrack_core::home::Home;
 use tauri::{AppHandle, Manager};
 
@@ -49,7 +50,7 @@ impl Graphics {
 /// Notes that a window is opening, and restarts with safe graphics if it stays blank.
 pub fn expect_page(app: &AppHandle) {
     let graphics = app.state::<Graphics>();
-    if !graphics.can_fall_back || files::write(&graphics.marker, "").is_err() {
+    if !graphics.can_fall_back || File::create(&graphics.marker).is_err() {
         return;
     }
     let (app, marker) = (app.clone(), graphics.marker.clone());

@@ -39,6 +39,10 @@ fn main() -> Result<()> {
         context.config_mut().identifier += &format!(".h{}", &folder[..12]);
     }
 
+    // A restart repeats these arguments, and must bring the window back.
+    let mut env = tauri::Env::default();
+    env.args_os.retain(|arg| arg != HIDDEN);
+
     tauri::Builder::default()
         .plugin(tauri_plugin_single_instance::init(|app, args, _| launch(app, args)))
         .plugin(tauri_plugin_autostart::Builder::new().arg(HIDDEN).build())
@@ -51,6 +55,7 @@ fn main() -> Result<()> {
                 .with_state_flags(StateFlags::SIZE | StateFlags::MAXIMIZED)
                 .build(),
         )
+        .manage(env)
         .manage(graphics)
         .manage(Attachment::new(home))
         .invoke_handler(commands::handler())

@@ -37,7 +37,10 @@ fn with_window(app: &AppHandle, focused: bool, act: fn(&WebviewWindow) -> tauri:
 }
 
 fn create(app: &AppHandle, focused: bool) -> tauri::Result<WebviewWindow> {
-    graphics::expect_page(app);
+    // One that opens behind others may rightly draw nothing.
+    if focused {
+        graphics::expect_page(app);
+    }
     let window = WebviewWindow::builder(app, LABEL, Default::default())
         .title("Keyrack")
         .inner_size(1240.0, 760.0)

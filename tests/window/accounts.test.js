@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { HOME, WORK, realProvider, visit } from '../fixtures/oauth/index.js';
-import { mockServer, textOf } from '../support/index.js';
+import { HOME, WORK, mockProvider, realProvider, visit } from '../fixtures/oauth/index.js';
+import { deferred, mockServer, textOf } from '../support/index.js';
 import { desktop } from './support/desktop.js';
 
 test('a person signs two servers in to two accounts', async (t) => {
@@ -51,24 +51,10 @@ test('a person signs two servers in to two accounts', async (t) => {
     await page.sees('.row', 'cf2', WORK, 'Connected');
   });
 
-  await t.test(
-    'it says so when the same account comes back, and offers a private window',
-    async () => {
-      await page.click('Switch account for cf2');
-      await visit(await app.browser(3), { account: WORK });
-      await page.sees('dialog', 'The same account came back');
-      await page.audit('same-account');
-      await page.click('Try a private window');
-      assert.match(await app.browser(4), /^--private-window http/);
-      await page.click(`Keep ${WORK}`);
-      await page.sees('.row', 'cf2', WORK, 'Connected');
-    },
-  );
-
   await t.test('the key switches that server alone', async () => {
     await page.click('Switch account for cf2');
 
-    await visit(await app.browser(5), { account: HOME });
+    await visit(await app.browser(3), { account: HOME });
     await page.sees('.row', 'cf2', HOME, 'Connected');
     assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);
     assert.ok((await description('cf')).includes(WORK));
@@ -91,7 +77,7 @@ test('a person signs two servers in to two accounts', async (t) => {
       await page.sees('.row', 'cf2', HOME, 'Connected');
       assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);
       assert.equal(provider.refreshes, 2);
-      assert.equal(app.browsed.length, 5);
+      assert.equal(app.browsed.length, 3);
     },
   );
 
@@ -99,26 +85,25 @@ test('a person signs two servers in to two accounts', async (t) => {
     await page.sees('.row', 'local', 'Connected');
     // Held at its handshake, so that the row can be seen in between on any machine.
     const { initialize } = local.methods;
-    let release;
-    const released = new Promise((resolve) => (release = resolve));
-    local.methods.initialize = (params) => released.then(() => initialize(params));
+    const held = deferred();
+    local.methods.initialize = (params) => held.promise.then(() => initialize(params));
     process.kill(local.peers.all.at(-1).pid, 'SIGKILL');
     await page.sees('.row', 'local', 'Reconnecting');
-    release();
+    held.resolve();
     await page.sees('.row', 'local', 'Connected');
   });
 
   await t.test('a saved account needs no browser, and a redirect can be pasted', async () => {
     await page.click('Switch account for cf2');
-    await app.browser(6);
+    await app.browser(4);
     await page.audit('switch-account');
     await page.click(`Use ${WORK}`);
     await page.sees('.row', 'cf2', WORK, 'Connected');
 
     await page.click('Switch account for cf2');
-    const { url } = await visit(await app.browser(7), { account: HOME, comeBack: false });
+    const { url } = await visit(await app.browser(5), { account: HOME, comeBack: false });
     await page.click('Paste the redirect');
-    await page.fill('Address', url);
+    await page.paste('Address', url);
     await page.click('Finish signing in');
     await page.sees('.row', 'cf2', HOME, 'Connected');
     await page.click('cf2', 'cf2');
@@ -144,4 +129,54 @@ test('a person signs two servers in to two accounts', async (t) => {
     await page.sees('.row', 'cf', 'Needs sign-in');
     assert.equal(await whoami('cf2'), HOME);
   });
+});
+
+test('a sign-in that does not go as planned', async (t) => {
+  const provider = await mockProvider(t);
+  const closed = await mockProvider(t, { metadata: { registration_endpoint: undefined } });
+  const app = await desktop(t, { servers: { cf: provider.http, closed: closed.http } });
+  const page = await app.open();
+
+  await t.test('a refusal is explained, and can be tried again', async () => {
+    await page.click('Sign in', 'cf');
+    const asked = new URL(await app.browser(1)).searchParams;
+    const refusal = new URLSearchParams({
+      error: 'access_denied',
+      state: asked.get('state'),
+      iss: provider.issuer,
+    });
+    await fetch(`${asked.get('redirect_uri')}?${refusal}`);
+    await page.click('Steps of the last sign-in');
+    await page.audit('sign-in-failed');
+    await page.click('Try again');
+    await visit(await app.browser(2));
+    await page.sees('.row', 'cf', 'Connected');
+  });
+
+  await t.test('when the same account comes back, a private window is offered', async () => {
+    await page.click('Switch account for cf');
+    await visit(await app.browser(3));
+    await page.sees('dialog', 'The same account came back');
+    await page.audit('same-account');
+    await page.click('Try a private window');
+    const [flag, url] = (await app.browser(4)).split(' ');
+    assert.equal(flag, '--private-window');
+    await visit(url, { account: HOME });
+    await page.sees('.row', 'cf', HOME, 'Connected');
+  });
+
+  await t.test(
+    'a provider with no registration gets its redirect URI, and leads to the form',
+    async () => {
+      await page.click('Sign in', 'closed');
+      assert.match(await page.value('Redirect URI'), /^http:\/\/127\.0\.0\.1:\d+\//);
+      await page.audit('needs-client');
+      await page.click('Enter the client ID');
+      await page.fill('Client ID', 'made-by-hand');
+      await page.click('Save');
+      await page.gone('dialog');
+      await page.click('Sign in', 'closed');
+      assert.equal(new URL(await app.browser(5)).searchParams.get('client_id'), 'made-by-hand');
+    },
+  );
 });

@@ -31,7 +31,9 @@ test("a client's call needs the person's permission", async (t) => {
     await page.session.run(() => {
       const observer = new MutationObserver(() => {
         const button = document.querySelector('dialog .primary');
-        if (button) (observer.disconnect(), button.click());
+        if (!button) return;
+        observer.disconnect();
+        button.click();
       });
       observer.observe(document.body, { childList: true });
     });
@@ -83,7 +85,7 @@ test("a client's call needs the person's permission", async (t) => {
     await page.choose('Outcome', 'Refused');
     await page.gone('.row', 'Done');
     await page.click('Allow mcp__dns__search');
-    await page.sees('.toast', 'is now allowed');
+    await page.gone('[aria-label="Allow mcp__dns__search"]');
     assert.equal(textOf(await client.call('mcp__dns__search')), 'found');
   });
 

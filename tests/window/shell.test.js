@@ -3,7 +3,8 @@
 /* global innerWidth, window */
 
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { existsSync, renameSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
 
 import { ended, eventually, isRunning, mockServer, paths, textOf } from '../support/index.js';
@@ -44,16 +45,16 @@ test('the app always has a host', async (t) => {
     assert.equal(await hostProcess(box), box.host.pid);
     await box.host.kill();
     assert.equal(await hostProcess(box), app.pid);
-    await page.gone('.banners');
+    await mock.peers.find(({ open }) => open, 1);
     await page.sees('.row', 'Connected');
   });
 
   await t.test('after `keyrack stop` it waits to be started', async () => {
     await box.ok(['stop']);
-    await page.sees('.banners', 'Keyrack was stopped');
+    await page.sees('main', 'Keyrack was stopped');
     await page.audit('stopped');
     await page.click('Start');
-    await page.gone('.banners');
+    await page.sees('.row', 'Connected');
     assert.equal(await hostProcess(box), app.pid);
   });
 
@@ -92,6 +93,26 @@ test('the app always has a host', async (t) => {
   });
 });
 
+test('an app whose host is newer offers to restart', async (t) => {
+  const app = await desktop(t);
+  const { box } = app;
+  await box.serve();
+  // The real host, behind a socket that raises the version in its greeting.
+  renameSync(box.socket, box.path('real.sock'));
+  const newer = createServer((front) => {
+    const host = connect(box.path('real.sock')).on('error', () => front.destroy());
+    front.on('error', () => host.destroy()).pipe(host);
+    host.once('data', (greeting) => {
+      front.write(String(greeting).replace(/"version":"\d+/, '"version":"99'));
+      host.pipe(front);
+    });
+  }).listen(box.socket);
+  t.after(() => newer.close());
+
+  const page = await app.open();
+  await page.sees('.banners', 'Keyrack 99.', 'Restart');
+});
+
 test('with no tray, closing frees the web view and a second launch brings the window back', async (t) => {
   const mock = await mockServer(t);
   const app = await desktop(t, { servers: { a: mock.stdio } });
@@ -112,10 +133,13 @@ test('with no tray, closing frees the web view and a second launch brings the wi
   assert.equal(await hostProcess(box), app.pid);
 });
 
-test('with no indicator library and no window, an approval opens the window', async (t) => {
+test('with no indicator library and no window, an approval notifies and opens the window', async (t) => {
   const mock = await mockServer(t);
   const app = await desktop(t, { servers: { a: mock.stdio } });
   const { box } = app;
+  await app.startBus();
+  const bus = box.spawn('dbus-monitor');
+  await bus.prints(/NameLost/);
   for (const name of ['ayatana-appindicator3', 'appindicator3']) {
     for (const ending of ['so', 'so.1']) box.write(`lib/lib${name}.${ending}`, '');
   }
@@ -128,8 +152,9 @@ test('with no indicator library and no window, an approval opens the window', as
 
   const client = await box.bridge();
   const call = client.begin('tools/call', { name: 'mcp__a__echo' });
-  await eventually(() => app.isDrawn());
   call.reply.catch(() => {});
+  await bus.prints(/member=Notify[^]*default wants to run mcp__a__echo/);
+  await eventually(() => app.isDrawn());
 });
 
 test('a page that never drew makes the next start use safe graphics', async (t) => {

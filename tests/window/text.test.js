@@ -52,8 +52,12 @@ test('a small, dark window with 200 servers', async (t) => {
     for (let stop = 0; stop < 4; stop++) await page.press(KEYS.tab);
     await page.press(KEYS.down);
     await page.sees('.pane h2', 'server-190');
+    await page.press(KEYS.enter);
+    await page.press(KEYS.tab);
+    await page.sees('.pane [aria-label=Edit]:focus');
     await page.press(KEYS.escape);
     await page.gone('.pane');
+    await page.sees('.open:focus', 'server-190');
     await page.fill('Filter servers', 'a');
     await page.audit('small-list');
   });

@@ -10,9 +10,9 @@
   import Screen from '../components/Screen.svelte';
   import Status from '../components/Status.svelte';
   import StorageNotice from '../general/StorageNotice.svelte';
-  import { dotted, hostOf, list, relative } from '../lib/format';
+  import { dotted, hostOf, relative } from '../lib/format';
   import { place } from '../lib/navigation.svelte';
-  import { rename, signIn, signOut } from './actions';
+  import { rename, signIn, signOut, usage } from './actions';
 
   function lifetime({ renews, expiresAt, needsSignIn }: AccountView) {
     if (needsSignIn) return 'The provider no longer accepts it';
@@ -29,7 +29,6 @@
   {#if host.accounts.length}
     <ul>
       {#each host.accounts as account (account.id)}
-        {const users = $derived(list(account.servers.map((id) => host.serverName(id))))}
         {const server = $derived(host.server(account.servers[0]))}
         {const terms = $derived(
           dotted(
@@ -42,7 +41,7 @@
           <p class="grow">
             <span class="name clip">{account.label}</span>
             <small class="clip" title="{account.resource}, signed in at {account.issuer}">
-              {dotted(hostOf(account.resource), users ? `Used by ${users}` : 'Not in use')}
+              {dotted(hostOf(account.resource), usage(account))}
             </small>
             <small class="clip" title={terms}>{terms}</small>
           </p>
@@ -62,7 +61,7 @@
           <button
             class="button"
             aria-label="Sign out of {account.label}"
-            onclick={() => signOut(account, users)}
+            onclick={() => signOut(account)}
           >
             Sign out
           </button>

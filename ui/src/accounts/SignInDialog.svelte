@@ -7,12 +7,14 @@
   import type { ServerView, SignInMode, SignInView } from '../api/types';
   import CopyField from '../components/CopyField.svelte';
   import Dialog from '../components/Dialog.svelte';
+  import Message from '../components/Message.svelte';
   import Notice from '../components/Notice.svelte';
   import Waiting from '../components/Waiting.svelte';
-  import { Task } from '../lib/async.svelte';
+  import { messageOf, Task } from '../lib/async.svelte';
   import { list } from '../lib/format';
   import { attempt, type Closable, openDialog, toast } from '../lib/overlays.svelte';
   import ServerForm from '../servers/form/ServerForm.svelte';
+  import { usage } from './actions';
   import AwaitBrowser from './AwaitBrowser.svelte';
   import SignInTrace from './SignInTrace.svelte';
 
@@ -31,9 +33,10 @@
   let left = false;
 
   const stage = $derived(view?.stage);
+  const unchanged = $derived(mode === 'reset' && stage?.is === 'done' && stage.sameAccount);
   const former = $derived(stage?.is === 'done' ? null : view?.former);
 
-  onMount(() => void task.run(() => follow(started, shell.openLink)));
+  onMount(() => follow(started, shell.openLink));
 
   // What was there before this dialog opened is an earlier sign-in's outcome.
   let last = untrack(() => live);
@@ -45,7 +48,7 @@
   });
 
   $effect(() => {
-    if (stage?.is !== 'done' || stage.notice || (stage.sameAccount && mode === 'reset')) return;
+    if (stage?.is !== 'done' || stage.notice || unchanged) return;
     const text = `${server.name} is signed in as ${stage.account}.`;
     untrack(() => {
       toast({ text });
@@ -53,22 +56,26 @@
     });
   });
 
-  async function follow(starting: typeof started, open?: (link: string) => Promise<unknown>) {
+  /** Not run as the task, since opening a browser can take long and must not block the buttons. */
+  function follow(starting: typeof started, open: typeof shell.openLink) {
     const before = view;
-    const reply = await starting;
-    if (!reply) return close();
-    // Events may have overtaken the reply.
-    if (view === before) view = reply;
-    if (reply.url && reply.stage.is === 'waiting' && !left) await open?.(reply.url);
+    starting
+      .then((reply) => {
+        if (!reply) return close();
+        // Events may have overtaken the reply.
+        if (view === before) view = reply;
+        if (reply.url && reply.stage.is === 'waiting' && !left) return open(reply.url);
+      })
+      .catch((error) => (task.error = messageOf(error)));
   }
 
-  function again(open?: (link: string) => Promise<unknown>) {
-    return follow(send('SignIn', { ...target, mode: mode === 'reset' ? mode : 'login' }), open);
+  function again(open: typeof shell.openLink) {
+    follow(send('SignIn', { ...target, mode: mode === 'reset' ? mode : 'login' }), open);
   }
 
   async function pinIssuer() {
     await send('PinIssuer', target);
-    await again(shell.openLink);
+    again(shell.openLink);
   }
 
   async function enterClient() {
@@ -108,7 +115,7 @@
       Nothing has changed yet.
     </Notice>
   {:else if stage.is === 'done'}
-    {#if stage.sameAccount && mode === 'reset'}
+    {#if unchanged}
       <Notice>
         The same account came back: <b>{stage.account}</b>. Your browser is probably still signed in
         to it. Sign out there, or use a private window.
@@ -118,7 +125,7 @@
       {#if stage.notice}<Notice>{stage.notice}</Notice>{/if}
     {/if}
   {:else if stage.is === 'needs-client'}
-    <p class="lines">{stage.message}</p>
+    <p><Message text={stage.message} /></p>
     <CopyField label="Redirect URI" text={stage.redirectUri} />
   {:else if stage.is === 'issuer-mismatch'}
     <Notice>
@@ -126,7 +133,7 @@
       <b>{stage.found}</b>. Go on only if you know that they are the same.
     </Notice>
   {:else}
-    <Notice tone="bad"><span class="lines">{stage.message}</span></Notice>
+    <Notice tone="bad"><Message text={stage.message} /></Notice>
     <SignInTrace server={server.id} />
   {/if}
 
@@ -134,7 +141,9 @@
     <p class="muted">Or use an account that you have already signed in to</p>
     {#each view.saved as account (account.id)}
       <div class="card inline">
-        <span class="grow clip">{account.label}</span>
+        <p class="grow">
+          <span class="clip">{account.label}</span><small class="clip">{usage(account)}</small>
+        </p>
         <button
           type="button"
           class="button"
@@ -160,7 +169,7 @@
     </button>
     {#if stage?.is === 'other-identity'}
       {@render next('Switch account', () => send('ConfirmIdentity', target))}
-    {:else if stage?.is === 'done' && stage.sameAccount}
+    {:else if unchanged}
       {@render next('Try a private window', () => again(shell.openPrivately))}
     {:else if stage?.is === 'needs-client'}
       {@render next('Enter the client ID', enterClient)}

@@ -1,8 +1,9 @@
+import { host } from '../api/host.svelte';
 import { send } from '../api/shell';
 import type { AccountView, ServerView, SignInMode } from '../api/types';
 import AskForText from '../components/AskForText.svelte';
 import Confirm from '../components/Confirm.svelte';
-import { hostOf } from '../lib/format';
+import { hostOf, list } from '../lib/format';
 import { openDialog } from '../lib/overlays.svelte';
 import SignInDialog from './SignInDialog.svelte';
 
@@ -22,12 +23,20 @@ export function rename({ id, label }: AccountView) {
   });
 }
 
-export function signOut({ id, label, issuer }: AccountView, users: string) {
-  const affected = users && ` You will need to sign in again for ${users}.`;
+export function usage({ servers }: AccountView) {
+  return servers.length ? `Used by ${names(servers)}` : 'Not in use';
+}
+
+export function signOut({ id, label, issuer, servers }: AccountView) {
+  const affected = servers.length ? ` You will need to sign in again for ${names(servers)}.` : '';
   openDialog(Confirm, {
     title: `Sign out of ${label}?`,
     text: `Keyrack forgets this account and asks ${hostOf(issuer)} to revoke its access.${affected}`,
     action: 'Sign out',
     run: () => send('SignOut', { account: id }),
   });
+}
+
+function names(servers: string[]) {
+  return list(servers.map((id) => host.serverName(id)));
 }

@@ -1,6 +1,9 @@
 <script lang="ts">
+  import Power from '@lucide/svelte/icons/power';
+
   import { host } from '../api/host.svelte';
   import { send, shell } from '../api/shell';
+  import Empty from '../components/Empty.svelte';
   import Waiting from '../components/Waiting.svelte';
   import { hasModifier } from '../lib/keys';
   import { place } from '../lib/navigation.svelte';
@@ -15,7 +18,10 @@
   const View = $derived(SCREENS.find(({ id }) => id === place.screen)?.view);
   let recovered = $state(false);
 
-  requestAnimationFrame(async () => (recovered = await shell.drawn()));
+  const report = async () => (recovered = await shell.drawn());
+  // A window that is out of sight gets no frames, which is no failure.
+  if (document.hidden) void report();
+  else requestAnimationFrame(report);
 
   $effect(() => {
     if (!recovered || !host.preferences) return;
@@ -38,17 +44,34 @@
     event.preventDefault();
     run();
   }
+
+  /** The web view's menu is of use for text only. Elsewhere it offers Back and Reload. */
+  function contextmenu(event: MouseEvent) {
+    const inField = (event.target as Element).matches('input, textarea');
+    if (!inField && getSelection()?.isCollapsed !== false) event.preventDefault();
+  }
 </script>
 
-<svelte:window onkeydown={keydown} />
+<svelte:window onkeydown={keydown} oncontextmenu={contextmenu} />
 
 <Sidebar />
 <main class="grow">
-  <Banners />
-  {#if host.preferences}
+  {#if host.attached && host.preferences}
+    <Banners />
     <View />
-  {:else if host.connection.is === 'connecting'}
-    <div class="starting"><Waiting text="Starting…" /></div>
+  {:else if host.attached || host.connection.is === 'connecting'}
+    <div class="middle"><Waiting text="Starting…" /></div>
+  {:else}
+    <div class="middle">
+      <Empty
+        icon={Power}
+        title={host.connection.is === 'failed' ? 'Keyrack cannot start' : 'Keyrack was stopped'}
+        text={host.connection.is === 'failed' ? host.connection.message : 'No server is running.'}
+      >
+        <button class="button" onclick={shell.quit}>Quit</button>
+        <button class="button primary" onclick={shell.startHost}>Start</button>
+      </Empty>
+    </div>
   {/if}
 </main>
 <Overlays />
@@ -59,7 +82,7 @@
     flex-direction: column;
   }
 
-  .starting {
+  .middle {
     margin: auto;
   }
 </style>

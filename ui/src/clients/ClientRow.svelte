@@ -4,6 +4,7 @@
   import type { ClientView, FoundClient } from '../api/types';
   import Status, { type Tone } from '../components/Status.svelte';
   import { dotted, relative } from '../lib/format';
+  import { enterPane } from '../lib/keys';
   import { load } from './settings';
 
   interface Props {
@@ -33,7 +34,12 @@
 
 <li class={['row', { selected }]}>
   <Plug />
-  <button class="open grow inline" aria-expanded={selected} onclick={onselect}>
+  <button
+    class="open grow inline"
+    aria-expanded={selected}
+    onclick={onselect}
+    onkeydown={enterPane}
+  >
     <span class="grow">
       <span class="name clip">{client.settings.title ?? client.name}</span>
       <small class="clip">{dotted(client.settings.http && 'HTTP', load(client))}</small>

@@ -58,6 +58,7 @@
 
   .tools {
     flex: none;
+    margin-left: auto;
     gap: 2px;
   }
 

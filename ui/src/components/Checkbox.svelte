@@ -20,7 +20,7 @@
 <style>
   label {
     display: flex;
-    flex: 1;
+
     gap: 8px;
   }
 

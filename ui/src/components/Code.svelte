@@ -4,17 +4,24 @@
 
   let { text, diff }: { text: string; diff?: boolean } = $props();
 
-  const TONES: Record<string, string> = { '+': 'good', '-': 'bad', '@': 'muted' };
+  const TONES: Record<string, string> = { '+': 'good', '-': 'bad', '⋯': 'muted' };
   const PAGE = 100_000;
 
   let pages = $state(1);
   const shown = $derived(revealed(text.slice(0, pages * PAGE)));
   const left = $derived(text.length - pages * PAGE);
+
+  /** A unified diff's lines, without its file names and line numbers. */
+  function changes(diff: string) {
+    const lines = diff.trimEnd().split('\n');
+    const start = lines.findIndex((line) => line.startsWith('@@')) + 1;
+    return lines.slice(start).map((line) => (line.startsWith('@@') ? '⋯' : line));
+  }
 </script>
 
 <div class="code">
   {#if diff}
-    {#each shown.trimEnd().split('\n') as line, index (index)}
+    {#each changes(shown) as line, index (index)}
       <pre class={TONES[line.charAt(0)]}>{line || ' '}</pre>
     {/each}
   {:else}

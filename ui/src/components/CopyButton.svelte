@@ -11,11 +11,16 @@
   async function copy() {
     await navigator.clipboard.writeText(text);
     copied = true;
-    setTimeout(() => (copied = false), 1500);
   }
 </script>
 
-<button type="button" class="button" onclick={() => attempt(copy())}>
+<button
+  type="button"
+  class="button"
+  onclick={() => attempt(copy())}
+  onblur={() => (copied = false)}
+  onpointerleave={() => (copied = false)}
+>
   {#if copied}<Check class="good" />{:else}<Copy />{/if}
   {label}
   <span class="unseen" role="status">{copied ? 'Copied' : ''}</span>

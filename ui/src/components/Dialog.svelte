@@ -4,6 +4,7 @@
 
   import type { Task } from '../lib/async.svelte';
   import { overlays } from '../lib/overlays.svelte';
+  import Message from './Message.svelte';
   import Notice from './Notice.svelte';
 
   interface Props {
@@ -25,13 +26,14 @@
 
   const id = $props.id();
   let dialog: HTMLDialogElement;
+  let body: HTMLElement;
   let guarded = $state(untrack(() => !close));
   let timer: number;
 
   $effect(() => {
     const opener = document.activeElement as HTMLElement | null;
     dialog.showModal();
-    (dialog.querySelector<HTMLElement>('[data-first]') ?? dialog).focus();
+    (body.querySelector<HTMLElement>('[data-first]') ?? body).focus();
     return () => {
       dialog.close();
       opener?.focus();
@@ -80,8 +82,11 @@
 >
   <form onsubmit={submit}>
     <h2 {id}>{title}</h2>
-    <div class="body stack">{@render children()}</div>
-    {#if task?.error}<div class="error"><Notice tone="bad">{task.error}</Notice></div>{/if}
+    <!-- svelte-ignore a11y_no_noninteractive_tabindex (it scrolls, so the keyboard must reach it) -->
+    <div bind:this={body} class="body stack" tabindex="0">{@render children()}</div>
+    {#if task?.error}<div class="error">
+        <Notice tone="bad"><Message text={task.error} /></Notice>
+      </div>{/if}
     <div class="footer inline">
       <small class="grow">{@render note?.()}</small>
       <fieldset class={['inline', { guarded }]} disabled={guarded}>{@render buttons()}</fieldset>
@@ -128,6 +133,7 @@
   .body {
     overflow-y: auto;
     padding: 4px 20px;
+    outline: none;
   }
 
   .error {

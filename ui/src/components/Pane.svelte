@@ -23,7 +23,7 @@
 
 <svelte:window onkeydown={keydown} />
 
-<section class="pane stack" aria-label="Details of {title}">
+<section class="pane stack" aria-label="Details of {title}" tabindex="-1">
   <div class="top">
     <h2 class="grow clip" {title}>{title}</h2>
     {@render tools?.()}
@@ -40,6 +40,7 @@
     overflow-y: auto;
     padding: 18px 20px;
     border-left: 1px solid var(--line);
+    outline: none;
     background: var(--page);
   }
 

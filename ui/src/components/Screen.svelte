@@ -38,7 +38,6 @@
   .main {
     display: flex;
     flex-direction: column;
-    container-type: inline-size;
   }
 
   header {

@@ -2,6 +2,7 @@
   import { send } from '../api/shell';
   import type { DoctorReport, Health } from '../api/types';
   import CopyButton from '../components/CopyButton.svelte';
+  import Message from '../components/Message.svelte';
   import Status, { type Tone } from '../components/Status.svelte';
   import { Task } from '../lib/async.svelte';
   import Setting from './Setting.svelte';
@@ -34,7 +35,7 @@
         <p class="grow">
           <span class="name">{subject}</span>
           <span class="muted lines">{finding}</span>
-          {#if fix}<br />{fix}{/if}
+          {#if fix}<br /><Message text={fix} />{/if}
         </p>
       </li>
     {/each}

@@ -1,5 +1,7 @@
 // Keyboard helpers that lists, tabs and choices share.
 
+import { tick } from 'svelte';
+
 const isMac = navigator.userAgent.includes('Mac');
 
 export function hasModifier(event: KeyboardEvent) {
@@ -24,4 +26,13 @@ export function arrows(items: string, axis: 'down' | 'across') {
       all[to]?.click();
     };
   };
+}
+
+/** Enter on a row goes on into its pane, which Tab would reach only after every other row. */
+export async function enterPane(event: KeyboardEvent) {
+  if (event.key !== 'Enter') return;
+  event.preventDefault();
+  (event.target as HTMLElement).click();
+  await tick();
+  document.querySelector<HTMLElement>('.pane')?.focus();
 }

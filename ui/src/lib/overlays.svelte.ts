@@ -39,7 +39,8 @@ export function openDialog<Props extends Closable>(
 
 export function toast(shown: Toast) {
   overlays.toasts = [...overlays.toasts, shown].slice(-MOST_TOASTS);
-  if (!shown.failed) setTimeout(() => dismiss(shown), shown.action ? 15_000 : 4_000);
+  // One that asks something of the person waits for them.
+  if (!shown.failed && !shown.action) setTimeout(() => dismiss(shown), 5000);
 }
 
 export function dismiss(shown: Toast) {

@@ -31,11 +31,13 @@
       )}
     </p>
   </div>
+  {#if approval.arguments === '{}'}<p class="muted">With no arguments.</p>{:else}<Code
+      text={approval.arguments}
+    />{/if}
   {#if change}
     <Notice>You allowed this tool before, but it has changed since.</Notice>
     <Change {change} />
   {/if}
-  <Code text={approval.arguments} />
   {#if description}
     <details>
       <summary>What the server says that it does</summary>

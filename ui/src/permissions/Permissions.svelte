@@ -31,7 +31,7 @@
   function reach({ rule, scope }: RuleView) {
     const [, kind, name] = /^(project|plugin):(.*)/.exec(scope) ?? [];
     return dotted(
-      rule.endsWith('*') && 'Every tool that starts so',
+      rule.endsWith('*') && 'Every tool with this prefix',
       name && `In ${kind} ${lastPart(name)}`,
     );
   }

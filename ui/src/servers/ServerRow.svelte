@@ -8,6 +8,7 @@
   import Status from '../components/Status.svelte';
   import Switch from '../components/Switch.svelte';
   import { count } from '../lib/format';
+  import { enterPane } from '../lib/keys';
   import { place, showServer } from '../lib/navigation.svelte';
   import { keyAction, nextStep, switchServer } from './actions';
   import { STATUSES, summary } from './status';
@@ -21,7 +22,12 @@
 </script>
 
 <li class={['row', { selected }]} {hidden}>
-  <button class="open grow" aria-expanded={selected} onclick={() => showServer(server.id)}>
+  <button
+    class="open grow"
+    aria-expanded={selected}
+    onclick={() => showServer(server.id)}
+    onkeydown={enterPane}
+  >
     {#if server.transport === 'stdio'}<Terminal />{:else}<Globe />{/if}
     <span class="grow">
       <span class="name clip">{server.name}</span>

@@ -7,6 +7,7 @@
   import type { ServerView } from '../../api/types';
   import IconButton from '../../components/IconButton.svelte';
   import Loaded from '../../components/Loaded.svelte';
+  import Message from '../../components/Message.svelte';
   import Notice from '../../components/Notice.svelte';
   import Pane from '../../components/Pane.svelte';
   import { Query } from '../../lib/async.svelte';
@@ -51,9 +52,9 @@
 
   <code class="muted clip" title={server.target}>{server.target}</code>
   {#if server.error}
-    <Notice tone={failed ? 'bad' : 'warn'} action={step}>
-      <span class="lines">{server.error}</span>
-    </Notice>
+    {const [reason = '', ...more] = $derived(server.error.split('\n'))}
+    <Notice tone={failed ? 'bad' : 'warn'} action={step}><Message text={reason} /></Notice>
+    {#if more.length}<small><Message text={more.join('\n')} /></small>{/if}
   {/if}
   <AccountCard {server} />
 
