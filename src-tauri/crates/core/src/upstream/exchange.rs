@@ -168,7 +168,10 @@ impl Exchange {
         };
         match Json::parse(text.clone()).or_else(|error| self.mend(&text).ok_or(error)) {
             // The 2025-03-26 revision allows batches.
-            Ok(json) => match json.items() {
+            Ok(json) => match json
+                .items()
+                .filter(|items| items.iter().any(|it| it.get("jsonrpc").is_some()))
+            {
                 Some(batch) => {
                     for json in &batch {
                         self.route(json, via).await;
