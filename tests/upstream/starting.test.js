@@ -47,7 +47,7 @@ test('a profile that hangs is ended, and the usual places are searched', async (
     useProfile(box, 'echo $$ > shell.pid; sleep 1000');
     shellServer(box, '.local/bin/in-usual-place');
   };
-  const options = { env: BARE, prepare, preferences: { shellTimeout: 1 } };
+  const options = { env: BARE, prepare, preferences: { shellTimeout: 3 } };
   const { box, connected } = await host(t, { a: { command: 'in-usual-place' } }, options);
   await connected();
   await ended(Number(box.read('shell.pid')));

@@ -138,6 +138,8 @@ pub trait Credentials: Send + Sync {
 pub struct Challenge {
     pub status: u16,
     pub www_authenticate: Option<String>,
+    /// The request was refused once already, and will not be sent a third time.
+    pub is_retry: bool,
 }
 
 /// Whoever a server talks back to.

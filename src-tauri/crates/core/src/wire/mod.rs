@@ -5,6 +5,8 @@ pub mod headers;
 mod json;
 mod lines;
 mod scan;
+#[cfg(test)]
+pub mod wire_tests;
 
 pub use frame::{Frame, Outcome, Remains, error};
 pub use json::{Json, Object};

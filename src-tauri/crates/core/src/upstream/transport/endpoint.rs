@@ -85,7 +85,7 @@ impl Endpoint {
             let challenges = response.headers().get_all(WWW_AUTHENTICATE);
             let challenges: Vec<_> = challenges.iter().filter_map(|it| it.to_str().ok()).collect();
             let www_authenticate = (!challenges.is_empty()).then(|| challenges.join(", "));
-            let challenge = Challenge { status: status.as_u16(), www_authenticate };
+            let challenge = Challenge { status: status.as_u16(), www_authenticate, is_retry };
             credentials.challenged(token.as_ref(), challenge).await?;
             if std::mem::replace(&mut is_retry, true) {
                 return Err(Refusal::read(response).await.into());

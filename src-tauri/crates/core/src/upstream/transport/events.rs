@@ -165,3 +165,38 @@ fn field(line: &Bytes) -> (&[u8], Bytes) {
 fn text(value: &[u8]) -> String {
     String::from_utf8_lossy(value).trim().into()
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+    use crate::wire::wire_tests::in_pieces;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn events_are_the_same_wherever_the_stream_is_cut(
+            messages in vec(vec("[a-z:é]{1,12}", 1..4), 1..5),
+            noise in select(&["", ": alive\n", "odd\n", "event: message\n", "event: other\ndata: 1\n\n"][..]),
+            end in select(&["\n", "\r\n"][..]),
+            sizes in vec(1..30usize, 1..4),
+        ) {
+            let written = messages.iter().enumerate().map(|(id, lines)| {
+                format!("{noise}id:{id}\ndata: {}\n\n", lines.join("\ndata:"))
+            });
+            let text = written.collect::<String>().replace('\n', end);
+            let mut events = Events::new(in_pieces(text.as_bytes(), &sizes), Position::default());
+            for (id, lines) in messages.iter().enumerate() {
+                let event = events.next().now_or_never().unwrap().unwrap();
+                prop_assert_eq!(event, Some(Event::Message(Line::Text(lines.join("\n").into()))));
+                prop_assert_eq!(events.position.last_id.clone(), Some(id.to_string()));
+            }
+            prop_assert_eq!(events.next().now_or_never().unwrap().unwrap(), None);
+        }
+    }
+}
