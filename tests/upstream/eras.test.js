@@ -67,6 +67,15 @@ test('a modern server that is slower to start than the probe waits is still foun
   assert.equal(mock.peers.all.length, 1);
 });
 
+test('a modern server whose first answer was lost still gets to ask for a sign-in', async (t) => {
+  const statuses = [503, 400, 401];
+  const intercept = (_, response, message) =>
+    message && response.writeHead(statuses.shift() ?? 401).end();
+  const mock = await mockServer(t, { era: 'modern', intercept });
+  const { link } = await host(t, { a: mock.http });
+  await link.status('a', 'needs-sign-in');
+});
+
 test('a server that changes era is followed', async (t) => {
   const mock = await mockServer(t);
   const { link, call, connected } = await host(t, { a: mock.ws });

@@ -28,6 +28,14 @@ test('lines that are not protocol go to the log', async (t) => {
   assert.deepEqual((await logOf('a')).slice(1), ['Starting up', '{"level":"info"}', '[1]']);
 });
 
+test('a batch is taken apart, and an id may come back as a string', async (t) => {
+  const batched = (_, { send, id }) =>
+    never(send(`[${rpc({ method: 'odd' })},${rpc({ id: String(id), result: text('ok') })}]`));
+  const mock = await mockServer(t, { version: '2025-03-26', tools: { batched } });
+  const { call } = await host(t, everyTransport(mock));
+  for (const name of TRANSPORTS) assert.equal(await call(name, 'batched'), 'ok');
+});
+
 test('a character may be split across writes, and a bad byte is replaced with a warning', async (t) => {
   const called = `called() { ${OPEN}; printf '\\303'; sleep 0.1; printf '\\251\\377'; ${CLOSE}; }`;
   const prepare = (box) => shellServer(box, 'server', called);

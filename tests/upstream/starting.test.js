@@ -75,7 +75,11 @@ test('each reason for not starting has its own message', async (t) => {
     interpreter: [{ command: '~/orphan' }, /orphan needs an interpreter/],
     exits: [
       { command: '~/quits' },
-      /exited with status 1 while starting\nProgram: \/.*\/quits\nFolder: \/.*\n.*\nNo licence$/,
+      /exited with status 1 while starting: No licence\nProgram: \/.*\/quits\nFolder: \/.*\n.*\nNo licence$/,
+    ],
+    throws: [
+      { command: 'node', args: ['-e', 'throw Error("No key")'] },
+      /^.*starting: Error: No key\n/,
     ],
     cache: [{ command: '~/damaged' }, /npx cache may be damaged/],
     slow: [{ command: 'sleep', args: ['1000'], startTimeout: 0.2 }, /within 0.2 s.*"startTimeout"/],

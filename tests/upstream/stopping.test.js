@@ -77,7 +77,10 @@ test('an exit fails the call though a grandchild holds the pipe, and the server 
   const { box, link, call, connected } = await host(t, { a: entry }, { prepare });
   await connected();
 
-  assert.match(await failureOf(link, 'a', 'go'), /exited with status 3\. The outcome is unknown/);
+  assert.match(
+    await failureOf(link, 'a', 'go'),
+    /exited with status 3: Boom\. The outcome is unknown/,
+  );
   await ended(pidsIn(box)[0]);
   assert.equal(box.read('runs'), '\n');
   assert.equal(await call('a', 'go'), 'done');

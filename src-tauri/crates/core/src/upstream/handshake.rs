@@ -67,18 +67,11 @@ impl Handshake<'_> {
     }
 
     async fn probe(&mut self) -> Result<Connection, Failure> {
-        use FailureKind::{AccountChanged, Broken, Locked, NeedsSignIn};
         let discovers_first = self.target.known_era != Some(Era::Legacy);
         if discovers_first {
-            // Silence leaves the process running, since it may only be slow to start.
-            match timeout(self.timeouts.discover, self.attempt(vec![meta::MODERN])).await {
-                Ok(Ok(connection)) => return Ok(connection),
-                Ok(Err(failure))
-                    if matches!(failure.kind, NeedsSignIn | Locked | AccountChanged) =>
-                {
-                    return Err(failure);
-                }
-                _ => {}
+            match self.discover().await {
+                Err(failure) if !is_about_account(&failure) => {}
+                outcome => return outcome,
             }
         }
         let was_probed = discovers_first && self.is_open();
@@ -89,13 +82,21 @@ impl Handshake<'_> {
         }
         match legacy {
             // A modern server that was slow to start, or that was legacy last time.
-            Err(refusal) if refusal.kind == Broken && self.is_open() => {
-                let modern =
-                    timeout(self.timeouts.discover, self.attempt(vec![meta::MODERN])).await;
-                modern.ok().and_then(Result::ok).ok_or(refusal)
+            Err(refusal) if refusal.kind == FailureKind::Broken && self.is_open() => {
+                self.discover().await.map_err(|failure| match failure.kind {
+                    _ if is_about_account(&failure) => failure,
+                    FailureKind::Unreachable => Failure::unreachable(refusal.message),
+                    _ => refusal,
+                })
             }
             outcome => outcome,
         }
+    }
+
+    /// Silence leaves a process running, since it may only be slow to start.
+    async fn discover(&mut self) -> Result<Connection, Failure> {
+        let attempt = timeout(self.timeouts.discover, self.attempt(vec![meta::MODERN])).await;
+        attempt.unwrap_or_else(|_| Err(Failure::unreachable("The server did not answer")))
     }
 
     async fn attempt(&mut self, revisions: Vec<ProtocolVersion>) -> Result<Connection, Failure> {
@@ -143,6 +144,12 @@ impl Handshake<'_> {
             message,
         )
     }
+}
+
+/// Such a failure says nothing of the era.
+fn is_about_account(failure: &Failure) -> bool {
+    use FailureKind::{AccountChanged, Locked, NeedsSignIn};
+    matches!(failure.kind, NeedsSignIn | Locked | AccountChanged)
 }
 
 /// Newest first.

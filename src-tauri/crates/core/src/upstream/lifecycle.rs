@@ -176,16 +176,14 @@ async fn open(channel: Arc<Channel>, request: Frame) -> Result<ServerJsonRpcMess
     let unreadable = || Failure::broken("The server's answer to the handshake is not MCP");
     let Frame::Request { id, method, params } = request else { return Err(unreadable()) };
     let id = id.read().ok_or_else(unreadable)?;
-    let result = match channel.request(&method, params, Call::unlimited()).await? {
+    let answer = match channel.request(&method, params, Call::unlimited()).await? {
         Ok(result) => result,
         Err(error) => return Ok(ServerJsonRpcMessage::error(typed_error(&error), Some(id))),
     };
-    let result = result.read().ok_or_else(unreadable)?;
+    let result = answer.read().ok_or_else(unreadable)?;
     // The defaults stand for required fields that working servers leave out.
     let result = if method == "initialize" {
-        channel
-            .exchange
-            .set_revision(Json::of(&result).get("protocolVersion").and_then(|it| it.read()));
+        channel.exchange.set_revision(answer.get("protocolVersion").and_then(|it| it.read()));
         let defaults = json!({ "capabilities": {}, "serverInfo": { "name": "", "version": "" } });
         serde_json::from_value(fill(result, defaults)).map(ServerResult::InitializeResult)
     } else {

@@ -117,7 +117,10 @@ impl Failure {
         let (first, details) =
             self.message.split_at(self.message.find('\n').unwrap_or(self.message.len()));
         let warning = "The outcome is unknown, so the request was not sent again";
-        Self::new(self.kind, format!("{first}. {warning}{details}"))
+        if first.ends_with(warning) {
+            return self;
+        }
+        Self::new(self.kind, format!("{}. {warning}{details}", first.trim_end_matches('.')))
     }
 }
 

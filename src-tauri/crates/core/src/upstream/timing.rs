@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::api::general::Seconds;
-use crate::config::entry::Entry;
+use crate::config::entry::{Entry, Transport};
 
 /// An entry's time limits, with the defaults filled in.
 #[derive(Clone, Copy)]
@@ -28,7 +28,11 @@ impl Timeouts {
         let idle = or(entry.timeout, 300.0);
         Self {
             start,
-            discover: (start / 2).min(Duration::from_secs(5)),
+            discover: match entry.transport {
+                // An HTTP server answers whatever it is sent, so silence is more likely a slow token.
+                Transport::Http => start / 2,
+                _ => (start / 2).min(Duration::from_secs(5)),
+            },
             own: or(entry.start_timeout, 60.0),
             probe: start.min(Duration::from_secs(15)),
             idle,

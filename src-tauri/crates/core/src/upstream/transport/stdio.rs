@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::FutureExt;
+use futures::future::FusedFuture;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
@@ -27,6 +28,7 @@ use crate::wire::{Frame, Line, LineReader};
 const LAST_WORDS: Duration = Duration::from_millis(200);
 const STDERR_LINE_BYTES: usize = 64 * 1024;
 const STDERR_LINES_SHOWN: usize = 20;
+const CAUSE_BYTES: usize = 200;
 
 pub struct Stdio {
     process: Arc<Process>,
@@ -113,36 +115,41 @@ impl Process {
             AbortOnDropHandle::new(tokio::spawn(read_errors(stderr, exchange.log.clone())));
         let symptom = tokio::select! {
             _ = exchange.closed() => None,
-            _ = tree.exited() => Some("ended".into()),
-            _ = write(&mut stdin, queued) => Some("closed its input".into()),
-            read = &mut output => Some(match read {
-                Ok(Err(error)) => format!("sent what cannot be read ({error})"),
-                _ => "closed its output".into(),
-            }),
+            _ = tree.exited() => Some("ended"),
+            _ = write(&mut stdin, queued) => Some("closed its input"),
+            _ = &mut output => Some("closed its output"),
         };
         if let Some(symptom) = symptom {
             // A closed pipe is usually the first sign of an exit, whose status says more.
             let status = timeout(Duration::from_secs(1), tree.exited()).await;
             let last_words = async {
                 let _ = (&mut errors).await;
-                if !futures::future::FusedFuture::is_terminated(&output) {
+                if !output.is_terminated() {
                     let _ = (&mut output).await;
                 }
             };
             let _ = timeout(LAST_WORDS, last_words).await;
-            let what = status.ok().and_then(Result::ok).map_or(symptom, describe);
+            let status = status.ok().and_then(Result::ok);
+            let what = status.map_or(symptom.into(), describe);
+            // What a server said before it was killed, or before it left in peace, is no cause.
+            let has_failed = status.and_then(|status| status.code()).is_some_and(|code| code != 0);
+            let cause = cause(&self.stderr()).filter(|_| has_failed).unwrap_or_default();
             let phase =
                 if self.is_established.load(Ordering::Relaxed) { "" } else { " while starting" };
-            let message = format!("The server {what}{phase}{}", self.details());
+            let message = format!("The server {what}{phase}{cause}{}", self.details());
             exchange.close(Failure::new(FailureKind::Exited, exchange.log.redact(&message)));
         }
         tree.end(stdin).await;
     }
 
-    fn details(&self) -> String {
+    fn stderr(&self) -> Vec<String> {
         let mut lines = self.exchange.log.lines();
         lines.retain(|line| line.number > self.log_start && line.source == LogSource::Stderr);
-        let all: Vec<&str> = lines.iter().map(|line| line.text.as_str()).collect();
+        lines.into_iter().map(|line| line.text).collect()
+    }
+
+    fn details(&self) -> String {
+        let all = self.stderr();
         let mut details = self.whereabouts.clone();
         details.extend(damaged_cache(&all));
         if !all.is_empty() {
@@ -167,13 +174,19 @@ async fn write(stdin: &mut ChildStdin, mut queued: mpsc::Receiver<Vec<u8>>) -> i
     Ok(())
 }
 
-async fn read_output(stdout: ChildStdout, exchange: Arc<Exchange>) -> io::Result<()> {
+async fn read_output(stdout: ChildStdout, exchange: Arc<Exchange>) {
     let mut lines = LineReader::new(stdout);
-    while let Some(line) = lines.next().await? {
-        exchange.receive(line, None).await;
+    loop {
+        match lines.next().await {
+            Ok(Some(line)) => exchange.receive(line, None).await,
+            Ok(None) => return,
+            Err(error) => {
+                let message = format!("The server's output cannot be read: {error}");
+                return exchange.close(Failure::new(FailureKind::Exited, message));
+            }
+        }
         tokio::task::consume_budget().await;
     }
-    Ok(())
 }
 
 async fn read_errors(stderr: ChildStderr, log: Arc<ServerLog>) {
@@ -205,8 +218,15 @@ fn describe(status: ExitStatus) -> String {
     }
 }
 
+/// The line most likely to say why: a runtime's `Error: …` above its stack trace, or else the last.
+fn cause(stderr: &[String]) -> Option<String> {
+    let mut recent = stderr.iter().rev().take(STDERR_LINES_SHOWN);
+    let line = recent.find(|line| line.contains("Error: ")).or(stderr.last())?.trim();
+    Some(format!(": {}", &line[..line.floor_char_boundary(CAUSE_BYTES)]))
+}
+
 /// An interrupted download leaves `npx` a folder that fails in the same way each time.
-fn damaged_cache(stderr: &[&str]) -> Option<String> {
+fn damaged_cache(stderr: &[String]) -> Option<String> {
     let signs = ["ENOTEMPTY", "ENOENT", "MODULE_NOT_FOUND"];
     let mentions = |text: &str| stderr.iter().any(|line| line.contains(text));
     (mentions("_npx") && signs.into_iter().any(mentions)).then(|| {
