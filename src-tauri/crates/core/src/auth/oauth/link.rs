@@ -39,12 +39,12 @@ pub struct LinkRequest<'a> {
     pub offer_choice: bool,
 }
 
-/// The person's setting or else what the server asks for, then `more`. Never the provider's
+/// `more`, and the person's setting or else what the server asks for. Never the provider's
 /// whole list.
 pub fn scopes(provider: &Provider, settings: &OAuthSettings, more: &[String]) -> Vec<String> {
     let first = if settings.scopes.is_empty() { &provider.scopes } else { &settings.scopes };
     let mut scopes: IndexSet<_> =
-        first.iter().chain(more).flat_map(|scopes| scopes.split_whitespace()).collect();
+        more.iter().chain(first).flat_map(|scopes| scopes.split_whitespace()).collect();
     if provider.metadata.scopes_supported.iter().flatten().any(|scope| scope == OFFLINE_ACCESS) {
         scopes.insert(OFFLINE_ACCESS);
     }

@@ -22,7 +22,7 @@ use super::store::records::{IssuerPin, Records};
 use super::{Auth, unattended};
 use crate::api::Event;
 use crate::api::accounts::{SignInMode, SignInStage, SignInView, TraceStep};
-use crate::config::entry::Entry;
+use crate::config::entry::{Entry, OAuthSettings};
 use crate::config::id::ServerId;
 use crate::services::Services;
 
@@ -39,7 +39,7 @@ pub struct SignIns {
 
 struct Attempt {
     mode: SignInMode,
-    entry: Entry,
+    oauth: OAuthSettings,
     url: Url,
     link: Option<String>,
     stage: SignInStage,
@@ -83,7 +83,7 @@ impl Auth {
         let _turn = sign_ins.turn.lock().await;
         let serves = |attempt: &mut Attempt| {
             let is_enough = mode != SignInMode::Reset || attempt.mode == mode;
-            attempt.is_under_way() && attempt.entry == entry && is_enough
+            attempt.is_under_way() && is_enough && attempt.url == url && attempt.oauth == entry.oauth
         };
         if sign_ins.with(server, serves) == Some(true) {
             return Ok(());
@@ -112,7 +112,7 @@ impl Auth {
         let (stop, stopped) = (CancellationToken::new(), CancellationToken::new());
         let attempt = Attempt {
             mode,
-            entry,
+            oauth: entry.oauth,
             url,
             link: None,
             stage: SignInStage::Preparing,
