@@ -1,7 +1,7 @@
 // The client that the conformance suite starts. It plays the person, and a real host does the rest.
 
 import { visit } from '../fixtures/oauth/browser.js';
-import { sandbox } from '../support/index.js';
+import { MODERN, sandbox } from '../support/index.js';
 
 /** A person's patience is not what limits the sign-ins. */
 const MOST_SIGN_INS = 10;
@@ -10,6 +10,8 @@ const url = process.argv.at(-1);
 const { MCP_CONFORMANCE_SCENARIO: scenario, MCP_CONFORMANCE_CONTEXT = '{}' } = process.env;
 const context = JSON.parse(MCP_CONFORMANCE_CONTEXT);
 const server = 'suite';
+// On a busy machine a slow answer to the probe would look like an older server.
+const protocol = process.env.MCP_CONFORMANCE_PROTOCOL_VERSION === MODERN ? MODERN : undefined;
 
 const oauth = {
   clientId: context.client_id,
@@ -23,7 +25,7 @@ const oauth = {
 const cleanups = [];
 const box = await sandbox(
   { after: (cleanup) => cleanups.push(cleanup) },
-  { servers: { [server]: { type: 'http', url, oauth } } },
+  { servers: { [server]: { type: 'http', url, protocol, oauth } } },
 );
 try {
   const link = await box.serve({ role: 'panel' });

@@ -30,13 +30,12 @@ impl Auth {
             Ok((id, chosen.label.clone()))
         };
         choose(&self.store.records())?;
-        self.sign_ins.stop(server).await;
         let set = |records: &mut Records| {
             let (id, label) = choose(records)?;
             records.set_key(server, &id);
             Ok(label)
         };
-        let account = self.store.update(set).await?;
+        let account = self.sign_ins.stop_and_update(server, set).await?;
         self.sign_ins
             .show(server, SignInStage::Done { account, same_account: false, notice: None });
         Ok(())

@@ -231,10 +231,6 @@ impl Auth {
     }
 }
 
-fn random_id() -> String {
-    format!("{:012x}", rand::random::<u64>() >> 16)
-}
-
 fn broken(error: anyhow::Error) -> Failure {
     Failure::new(FailureKind::Broken, format!("{error:#}"))
 }

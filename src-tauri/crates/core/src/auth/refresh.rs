@@ -138,9 +138,18 @@ impl Refresher {
                 }
                 return Err(ended(format!("The server no longer accepts {}", account.label)));
             };
-            account.client = client::with_settings(account.client, settings);
+            let is_configured = client::filled(&settings.client_id) == Some(&account.client.id);
+            if is_configured {
+                account.client = client::with_settings(account.client, settings);
+            }
             let reason = match self.exchange(&account, refresh).await {
                 Ok(grant) => return self.accept(id, account, &grant).await,
+                // The grant may well be alive, and work again once the settings are put right.
+                Err(TokenError::Refused { code, .. })
+                    if is_configured && code == "invalid_client" =>
+                {
+                    return Err(ended("The provider refused the client. Check its id and secret"));
+                }
                 Err(TokenError::Refused { code, reason }) => {
                     return self.give_up(id, &account, &code, &reason).await;
                 }

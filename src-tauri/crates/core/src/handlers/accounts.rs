@@ -13,6 +13,7 @@ use crate::api::accounts::{
 use crate::api::servers::Status;
 use crate::api::{Caller, Handles};
 use crate::auth::Auth;
+use crate::config::id::ServerId;
 use crate::host::Core;
 
 impl Handles<SignIn> for Core {
@@ -77,7 +78,9 @@ impl Handles<PinIssuer> for Core {
 
 impl Handles<CancelSignIn> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, command: CancelSignIn) -> Result<()> {
-        let id = self.server(caller, &command.server)?.id.clone();
+        // Its entry may have vanished from the file while the browser was open.
+        let found = self.server(caller, &command.server);
+        let id = found.map_or_else(|_| ServerId::parse(&command.server), |it| it.id.clone());
         self.followed(self.auth.cancel_sign_in(&id).await)
     }
 }

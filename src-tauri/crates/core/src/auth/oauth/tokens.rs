@@ -25,7 +25,11 @@ use super::web::{Step, Web};
 use super::{assertion, client, describe_error};
 use crate::auth::store::Store;
 use crate::auth::store::records::{Client, Secret, Tokens};
+use crate::config::mask::MASK;
 use crate::upstream::Failure;
+
+/// Parameters that some providers quote in their errors.
+const SECRETS: [&str; 5] = ["code", "code_verifier", "refresh_token", "token", "client_secret"];
 
 /// One client's requests to one endpoint.
 pub struct Endpoint<'a> {
@@ -192,12 +196,15 @@ impl<'c> AsyncHttpClient<'c> for Carrier<'_> {
         Box::pin(async move {
             *request.uri_mut() = self.endpoint.url.as_str().parse().map_err(passing)?;
             let form = String::from_utf8_lossy(request.body()).into_owned();
+            let sent = form_urlencoded::parse(form.as_bytes()).into_owned();
+            let secrets: Vec<_> =
+                sent.filter(|(name, _)| SECRETS.contains(&name.as_str())).collect();
             *request.body_mut() = form_urlencoded::Serializer::for_suffix(form, 0)
                 .extend_pairs(&self.parameters)
                 .finish()
                 .into();
             let reply = self.endpoint.web.send(self.step, request).await.map_err(passing)?;
-            let fields = read(reply.status(), reply.body())?;
+            let fields = read(reply.status(), reply.body(), &secrets)?;
             let body = if self.step == Step::Token { tidy(&fields)? } else { Value::Null };
             let response = http::Response::builder().header(CONTENT_TYPE, "application/json");
             response.body(body.to_string().into()).map_err(passing)
@@ -206,7 +213,11 @@ impl<'c> AsyncHttpClient<'c> for Carrier<'_> {
 }
 
 /// Reads JSON or a form, and looks for an error whatever the status. No message quotes the body.
-fn read(status: StatusCode, body: &[u8]) -> Result<Value, TokenError> {
+fn read(
+    status: StatusCode,
+    body: &[u8],
+    secrets: &[(String, String)],
+) -> Result<Value, TokenError> {
     let fields = serde_json::from_slice(body)
         .unwrap_or_else(|_| form_urlencoded::parse(body.trim_ascii()).collect::<Value>());
     let Some(code) = text(&fields, "error") else {
@@ -215,7 +226,10 @@ fn read(status: StatusCode, body: &[u8]) -> Result<Value, TokenError> {
             false => Err(passing(format!("the provider answered HTTP {status}"))),
         };
     };
-    let reason = describe_error(code, text(&fields, "error_description"));
+    let hide = |text: &str| {
+        secrets.iter().fold(text.to_string(), |text, (_, secret)| text.replace(secret, MASK))
+    };
+    let reason = describe_error(code, text(&fields, "error_description").map(hide).as_deref());
     let is_definite = match status.as_u16() {
         // Firewalls answer 403 too, in words of their own.
         403 => matches!(code, "invalid_grant" | "invalid_client"),

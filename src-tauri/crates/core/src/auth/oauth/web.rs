@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use http::header::CONTENT_TYPE;
+use http::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
 use oauth2::{HttpRequest, HttpResponse};
 use parking_lot::Mutex;
 
@@ -87,6 +87,9 @@ impl Web {
         let explain = |error| anyhow!(net::explain(&error));
         let mut request = reqwest::Request::try_from(request).map_err(explain)?;
         *request.timeout_mut() = Some(TIMEOUT);
+        // A kept connection may be closed just as it is used again, and a code or a refresh
+        // token cannot safely be sent twice.
+        request.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         self.services.net.learn_proxy(request.url()).await;
         let mut reply =
             self.services.net.client().await?.execute(request).await.map_err(explain)?;

@@ -90,10 +90,13 @@ impl Flow {
 
     async fn prepare(&self) -> Result<(Plan, Link, Listener)> {
         let (auth, settings) = (&self.auth, &self.entry.oauth);
-        let seen = auth.sighting(&self.server, |seen| seen.clone());
+        // Taken, so that a scope that the provider refuses cannot spoil every later sign-in.
+        let (challenge, wanted) = auth.sighting(&self.server, |seen| {
+            (seen.challenge.clone(), std::mem::take(&mut seen.wanted_scopes))
+        });
         let pin = auth.store.records().pinned_issuer(&self.server);
         let mut provider =
-            discovery::discover(&self.web, &self.entry, seen.challenge.as_deref(), pin).await?;
+            discovery::discover(&self.web, &self.entry, challenge.as_deref(), pin).await?;
         link::require_pkce(&provider, settings)?;
         let endpoint = provider.authorization_endpoint().await?;
 
@@ -102,7 +105,7 @@ impl Flow {
         let own = auth.account_of(&records, &self.server).filter(|(_, it)| provider.issued(it));
         let earlier = own.iter().filter(|_| settings.scopes.is_empty());
         let mut more: Vec<_> = earlier.flat_map(|(_, it)| it.asked_scopes.clone()).collect();
-        more.extend(seen.wanted_scopes);
+        more.extend(wanted);
         let scopes = link::scopes(&provider, settings, &more);
 
         // A new account gets a registration of its own: some providers end a client's earlier

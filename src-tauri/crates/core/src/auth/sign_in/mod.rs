@@ -83,18 +83,21 @@ impl Auth {
         let _turn = sign_ins.turn.lock().await;
         let serves = |attempt: &mut Attempt| {
             let is_enough = mode != SignInMode::Reset || attempt.mode == mode;
-            attempt.is_under_way() && is_enough && attempt.url == url && attempt.oauth == entry.oauth
+            attempt.is_under_way()
+                && is_enough
+                && attempt.url == url
+                && attempt.oauth == entry.oauth
         };
         if sign_ins.with(server, serves) == Some(true) {
             return Ok(());
         }
         self.store.retry();
         self.store.ready().await?;
-        sign_ins.stop(server).await;
-
-        let mut former = sign_ins.with(server, |attempt| attempt.former.clone()).flatten();
-        if mode == SignInMode::Reset {
-            former = self.store.update(|records| Ok(records.delete_key(server))).await?.or(former);
+        let is_reset = mode == SignInMode::Reset;
+        let reset = |records: &mut Records| Ok(is_reset.then(|| records.delete_key(server)));
+        let taken = sign_ins.stop_and_update(server, reset).await?.flatten();
+        let former = taken.or_else(|| sign_ins.former(server));
+        if is_reset {
             self.nudge(server);
         }
         let (arrivals, arriving) = mpsc::channel(1);
@@ -104,7 +107,7 @@ impl Auth {
             entry: entry.clone(),
             url: url.clone(),
             web: Web::new(&self.services),
-            is_switch: mode == SignInMode::Reset || former.is_some(),
+            is_switch: is_reset || former.is_some(),
             former: former.clone(),
             arrivals: arrivals.clone(),
             confirmed: Arc::default(),
@@ -135,19 +138,19 @@ impl Auth {
     /// Ends the server's sign-in, if it has one, and puts the former account back.
     pub async fn cancel_sign_in(&self, server: &ServerId) -> Result<()> {
         let _turn = self.sign_ins.turn.lock().await;
-        self.sign_ins.stop(server).await;
-        let Some(former) = self.sign_ins.with(server, |attempt| attempt.former.clone()) else {
+        if self.sign_ins.with(server, |_| ()).is_none() {
             return Ok(());
-        };
+        }
         let restore = |records: &mut Records| {
-            if let Some(id) = former.filter(|id| records.accounts.contains_key(id))
+            if let Some(id) = self.sign_ins.former(server)
+                && records.accounts.contains_key(&id)
                 && records.key_of(server).is_none()
             {
                 records.set_key(server, &id);
             }
             Ok(())
         };
-        self.store.update(restore).await?;
+        self.sign_ins.stop_and_update(server, restore).await?;
         self.sign_ins.attempts.lock().remove(server);
         self.sign_ins.publish();
         Ok(())
@@ -231,8 +234,13 @@ impl SignIns {
         self.traces.lock().remove(server);
     }
 
-    /// Ends the attempt's task, and leaves its view to the caller.
-    pub(super) async fn stop(&self, server: &ServerId) {
+    /// Ends the attempt's task first, so that it cannot undo `change`. Unless that fails, the
+    /// attempt's view is left to the caller.
+    pub(super) async fn stop_and_update<T>(
+        &self,
+        server: &ServerId,
+        change: impl FnOnce(&mut Records) -> Result<T>,
+    ) -> Result<T> {
         let stop = |attempt: &mut Attempt| {
             attempt.stop.cancel();
             attempt.stopped.clone()
@@ -240,6 +248,8 @@ impl SignIns {
         if let Some(stopped) = self.with(server, stop) {
             stopped.cancelled().await;
         }
+        let failed = |error: &anyhow::Error| SignInStage::Failed { message: format!("{error:#}") };
+        self.store.update(change).await.inspect_err(|error| self.show(server, failed(error)))
     }
 
     pub(super) fn show(&self, server: &ServerId, stage: SignInStage) {
@@ -257,6 +267,10 @@ impl SignIns {
         let views = self.attempts.lock().iter().map(|(id, it)| it.view(id, &records)).collect();
         self.services.board.publish(Event::SignIns(views));
         self.changes.send_replace(());
+    }
+
+    fn former(&self, server: &ServerId) -> Option<String> {
+        self.with(server, |attempt| attempt.former.clone()).flatten()
     }
 
     fn with<T>(&self, server: &ServerId, act: impl FnOnce(&mut Attempt) -> T) -> Option<T> {

@@ -1,8 +1,8 @@
 //! What a finished sign-in does to the accounts and their keys.
 
 use crate::api::accounts::SignInStage;
+use crate::auth::Auth;
 use crate::auth::store::records::{Account, Records};
-use crate::auth::{Auth, random_id};
 use crate::config::id::{Scope, ServerId};
 
 pub struct NewGrant {
@@ -51,7 +51,7 @@ impl NewGrant {
             }
             None => {
                 account.label = name.unwrap_or_else(|| numbered_label(records));
-                random_id()
+                format!("{:012x}", rand::random::<u64>() >> 16)
             }
         };
         let label = account.label.clone();

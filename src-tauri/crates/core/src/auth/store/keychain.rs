@@ -7,8 +7,6 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use secrecy::SecretString;
 
-use crate::auth::random_id;
-
 const SERVICE: &str = "keyrack";
 
 /// Opens the keychain. Every call to it, and to what it returns, may block for good.
@@ -36,17 +34,24 @@ impl Key {
     pub fn fetch(keychain: &Keychain, entry: String) -> Result<Self> {
         let read = keychain().and_then(|store| store.build(SERVICE, &entry, None)?.get_password());
         match read {
-            Ok(text) => Self::new(entry, &BASE64_STANDARD.decode(text)?),
+            Ok(text) => Self::new(entry, &text),
             Err(keyring_core::Error::NoEntry) => bail!("it no longer holds Keyrack's key"),
             Err(error) => bail!("{error}"),
         }
     }
 
-    /// Each key gets an entry of its own, so that no other data folder's key is ever replaced.
-    pub fn create(keychain: &Keychain) -> Result<Self> {
-        let (entry, bytes) = (format!("secrets-{}", random_id()), rand::random::<[u8; 32]>());
-        keychain()?.build(SERVICE, &entry, None)?.set_password(&BASE64_STANDARD.encode(bytes))?;
-        Self::new(entry, &bytes)
+    /// For a file with nothing sealed yet. A key that is already there is never replaced.
+    pub fn fetch_or_create(keychain: &Keychain, entry: String) -> Result<Self> {
+        let stored = keychain()?.build(SERVICE, &entry, None)?;
+        let text = match stored.get_password() {
+            Err(keyring_core::Error::NoEntry) => {
+                let text = BASE64_STANDARD.encode(rand::random::<[u8; 32]>());
+                stored.set_password(&text)?;
+                text
+            }
+            read => read?,
+        };
+        Self::new(entry, &text)
     }
 
     /// Base64 of a random nonce, the ciphertext and its tag.
@@ -67,8 +72,9 @@ impl Key {
         Some(str::from_utf8(text).ok()?.into())
     }
 
-    fn new(entry: String, bytes: &[u8]) -> Result<Self> {
-        let key = UnboundKey::new(&CHACHA20_POLY1305, bytes).ok();
+    fn new(entry: String, text: &str) -> Result<Self> {
+        let bytes = BASE64_STANDARD.decode(text).unwrap_or_default();
+        let key = UnboundKey::new(&CHACHA20_POLY1305, &bytes).ok();
         Ok(Self { entry, cipher: LessSafeKey::new(key.context("Keyrack's key in it is damaged")?) })
     }
 }

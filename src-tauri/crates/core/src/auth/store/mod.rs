@@ -18,6 +18,8 @@ use self::keychain::{Key, Keychain};
 use self::records::{FORMAT_VERSION, Records, Secret};
 use crate::api::Event;
 use crate::api::accounts::SecretStorage;
+use crate::config::id::digest;
+use crate::config::jsonc;
 use crate::files;
 use crate::limits::{CONFIG_BYTES, MB};
 use crate::services::Services;
@@ -176,12 +178,13 @@ impl Store {
     fn ask_keychain(self: &Arc<Self>) {
         self.access.send_replace(Access::Asking);
         let (keychain, entry) = (self.keychain.clone(), self.records().keychain_entry.clone());
+        let folder = digest(self.services.home.data.as_os_str().as_encoded_bytes());
         let (send, mut answer) = oneshot::channel();
         // A thread of its own: the runtime would wait at exit for a keychain that never answers.
         std::thread::spawn(move || {
             send.send(match entry {
                 Some(entry) => Key::fetch(&keychain, entry),
-                None => Key::create(&keychain),
+                None => Key::fetch_or_create(&keychain, format!("secrets-{folder:.12}")),
             })
             .ok()
         });
@@ -297,7 +300,7 @@ impl Store {
 fn read(path: &Path) -> Result<Records> {
     let Some(text) = files::read(path)? else { return Ok(Records::default()) };
     let cannot_read = || format!("Cannot read {}", path.display());
-    let fields = crate::config::jsonc::read(&text).with_context(cannot_read)?;
+    let fields = jsonc::read(&text).with_context(cannot_read)?;
     let version = fields.get("version").and_then(Value::as_u64);
     ensure!(
         fields.is_empty() || version == Some(FORMAT_VERSION),
