@@ -159,7 +159,7 @@ for (const method of ['client_secret_post', 'client_secret_basic']) {
   });
 }
 
-test('the method can be overridden, and a changed secret is used at once', async (t) => {
+test('the method can be overridden, and a changed secret needs no new sign-in', async (t) => {
   const metadata = { token_endpoint_auth_methods_supported: ['client_secret_basic'] };
   const { provider, person } = await setUp(t, { metadata });
   const app = { client_secret: 'hush', token_endpoint_auth_method: 'client_secret_post' };
@@ -171,8 +171,9 @@ test('the method can be overridden, and a changed secret is used at once', async
   await person.signIn('cf');
 
   provider.clients.get('app').client_secret = oauth.clientSecret = 'rotated';
-  await person.edit('cf', { oauth });
   provider.expireTokens();
+  await assert.rejects(person.whoami('cf'), /Check its id and secret/);
+  await person.edit('cf', { oauth });
   assert.equal(await person.whoami('cf'), WORK);
 });
 

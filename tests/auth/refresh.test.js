@@ -136,6 +136,27 @@ test('with no expiry given, a 401 leads to one refresh and one retry', async (t)
   assert.deepEqual([provider.refreshes, provider.server.calls.length], [1, 1]);
 });
 
+test('a server that refuses a fresh token too asks for a sign-in, and the account is kept', async (t) => {
+  let refuses = false;
+  const intercept = (_, response) => refuses && response.writeHead(401).end();
+  const { provider, person } = await signedIn(t, { protect: { intercept } });
+  refuses = true;
+  await assert.rejects(person.whoami('cf'), /even a fresh token.*mcp login cf/);
+  refuses = false;
+  assert.equal(await person.whoami('cf'), WORK);
+  assert.equal(provider.refreshes, 1);
+});
+
+test('a token that the provider quotes in its error is not shown', async (t) => {
+  const { provider, person } = await signedIn(t);
+  provider.expireTokens();
+  provider.intercept = ({ params }, response) => {
+    const error_description = `Invalid refresh token: ${params.refresh_token}`;
+    return sendJson(response, { error: 'invalid_grant', error_description }, 400);
+  };
+  await assert.rejects(person.whoami('cf'), /Invalid refresh token: •••\)/);
+});
+
 test('passing failures of the provider keep the sign-in', async (t) => {
   const { provider, person } = await signedIn(t);
   const faults = [

@@ -109,6 +109,9 @@ impl Credentials for Connection {
         }
         match (&self.account, refusal) {
             (Some(account), Refusal::NeedsScopes(scopes)) => Err(self.step_up(account, scopes)),
+            (Some(_), Refusal::Unauthorized) if challenge.is_retry => {
+                Err(needs_sign_in(&self.server, "The server refuses even a fresh token"))
+            }
             (Some(account), Refusal::Unauthorized) => self.token(account, sent).await.map(drop),
             // With the file unreadable, nobody knows whether it has an account.
             (None, _) if self.auth.store.is_unreadable() => {
