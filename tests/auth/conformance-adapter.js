@@ -13,6 +13,9 @@ const server = 'suite';
 // On a busy machine a slow answer to the probe would look like an older server.
 const protocol = process.env.MCP_CONFORMANCE_PROTOCOL_VERSION === MODERN ? MODERN : undefined;
 
+// Extensions that Keyrack lacks, and that are not scored.
+if (/dpop|wif|enterprise/.test(scenario)) process.exit(1);
+
 const oauth = {
   clientId: context.client_id,
   clientSecret: context.client_secret,

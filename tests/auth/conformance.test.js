@@ -23,9 +23,13 @@ async function runSuite(t, selection) {
     const args = [paths.conformance, 'client', ...selection, ...options];
     execFile(paths.newNode, args, { maxBuffer: Infinity }, resolve);
   });
-  const files = readdirSync(results, { recursive: true }).filter((it) => it.endsWith('checks.json'));
+  const files = readdirSync(results, { recursive: true }).filter((it) =>
+    it.endsWith('checks.json'),
+  );
   const read = (file) => JSON.parse(readFileSync(join(results, file), 'utf8'));
-  return new Map(files.map((file) => [dirname(file).replace(/-\d{4}-\d\d-\d\dT.*/, ''), read(file)]));
+  return new Map(
+    files.map((file) => [dirname(file).replace(/-\d{4}-\d\d-\d\dT.*/, ''), read(file)]),
+  );
 }
 
 function scoredScenarios(revision) {
@@ -49,8 +53,8 @@ function countPassed(results, scenarios) {
 }
 
 for (const [revision, scenarios, checks] of [
-  ['2025-11-25', 18, 0],
-  ['2026-07-28', 32, 0],
+  ['2025-11-25', 18, 204],
+  ['2026-07-28', 32, 359],
 ]) {
   test(`every scored scenario of ${revision} passes with no warning, and client credentials too`, async (t) => {
     const results = await runSuite(t, ['--requirements', revision]);
@@ -63,5 +67,5 @@ for (const [revision, scenarios, checks] of [
 test('servers of 2025-03-26 can be signed in to', async (t) => {
   const results = await runSuite(t, ['--suite', 'backcompat']);
   assert.equal(results.size, 2);
-  assert.equal(countPassed(results, results.keys()), 0);
+  assert.equal(countPassed(results, results.keys()), 13);
 });

@@ -125,7 +125,7 @@ test('the resource is sent as it was advertised, once, and can be replaced or le
 });
 
 test("scopes come from the setting, the challenge or the server, and never the provider's list", async (t) => {
-  let challenge;
+  let challenge = null;
   const catalogue = Array.from({ length: 50 }, (_, index) => `scope${index}`);
   const { provider, person } = await setUp(t, {
     metadata: { scopes_supported: catalogue },
