@@ -80,7 +80,11 @@ test('resources are read and prompts are filled in', async (t) => {
 });
 
 test("a server's form is answered in the window, and withdrawn with its call", async (t) => {
-  const { link } = await start(t, { a: { ask } }, { role: 'window' });
+  const left = (params, call) => {
+    call.send(JSON.stringify({ jsonrpc: '2.0', id: 'q', method: 'elicitation/create', params }));
+    return never();
+  };
+  const { link } = await start(t, { a: { ask, left } }, { role: 'window' });
   const first = link.call('mcp__a__ask', FORM);
   const { id, server, message, schema } = await question(link);
   assert.deepEqual([server, message, schema], ['a', FORM.message, FORM.requestedSchema]);
@@ -89,7 +93,7 @@ test("a server's form is answered in the window, and withdrawn with its call", a
   assert.deepEqual(JSON.parse(textOf(await first)), reply);
   await link.until(({ questions }) => questions.length === 0);
 
-  const second = failure(link.call('mcp__a__ask', FORM, { call: 'second' }));
+  const second = failure(link.call('mcp__a__left', FORM, { call: 'second' }));
   assert.equal((await question(link)).call, 'second');
   await link.send('CancelCall', { call: 'second' });
   await second;
