@@ -29,7 +29,7 @@ test('every call and refusal is recorded and shown live, without its contents', 
     'mcp__a__failing error',
     'mcp__a__fine ok',
   ]);
-  assert.deepEqual([rows[4].server, rows[4].decision], ['a', 'The rule mcp__* allows it']);
+  assert.deepEqual([rows[4].server, rows[4].decision], ['a', 'Allowed by mcp__*']);
   const live = () => link.events.all.flatMap(({ type, data }) => (type === 'activity' ? data : []));
   await link.until(() => live().length === rows.length);
   assert.deepEqual(live().reverse(), rows);

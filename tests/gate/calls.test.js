@@ -4,7 +4,8 @@ import { test } from 'node:test';
 import { deferred, mockServer, never, raw, sandbox, textOf } from '../support/index.js';
 import { activity, failure, start, tools } from './setup.js';
 
-const FORM = { message: 'Your name?', requestedSchema: { type: 'object', properties: {} } };
+const properties = { name: { type: 'string', default: 'Home' }, age: { default: 30 } };
+const FORM = { message: 'Your name?', requestedSchema: { type: 'object', properties } };
 const question = (link) => link.until(({ questions }) => questions[0]);
 
 /** A tool that puts its arguments to the person, and replies with what came back. */
@@ -88,8 +89,8 @@ test("a server's form is answered in the window, and withdrawn with its call", a
   const first = link.call('mcp__a__ask', FORM);
   const { id, server, message, schema } = await question(link);
   assert.deepEqual([server, message, schema], ['a', FORM.message, FORM.requestedSchema]);
-  const reply = { action: 'accept', content: { name: 'Work' } };
-  await link.send('AnswerQuestion', { id, ...reply });
+  await link.send('AnswerQuestion', { id, action: 'accept', content: { name: 'Work' } });
+  const reply = { action: 'accept', content: { name: 'Work', age: 30 } };
   assert.deepEqual(JSON.parse(textOf(await first)), reply);
   await link.until(({ questions }) => questions.length === 0);
 

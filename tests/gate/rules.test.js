@@ -123,7 +123,7 @@ test('a rule that could not do what it seems to is refused or reported', async (
   const { link } = await start(t, { a: tools('drop', '*') }, { permissions });
   await link.until(({ problems }) => problems.some((it) => it.message.includes('mcp__*__drop')));
   for (const rule of ['', 'a__x', 'mcp__a', 'mcp__a__', 'mcp__a__*x']) {
-    await assert.rejects(setRule(link, rule, 'allow'), /is not a rule/);
+    await assert.rejects(setRule(link, rule, 'allow'), { code: 'usage', message: /is not a rule/ });
   }
   await assert.rejects(setRule(link, 'mcp__a__drop', 'allow', 'a'), /mcp__a__d\* denies/);
   await assert.rejects(setRule(link, 'mcp__a__*', 'allow', 'a'), /would allow others too/);

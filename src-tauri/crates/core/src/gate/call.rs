@@ -78,7 +78,7 @@ impl Gate {
         };
         passed.map_err(|stop| match (stop, server.tool_name(tool)) {
             (Stop::Refused(reason), name) => {
-                record.decision = reason.to_string();
+                record.decision = reason.for_the_record();
                 CallError::Refused(format!("Keyrack refused {name}. {reason}."))
             }
             (Stop::CallerAsks(question), _) => CallError::NeedsApproval(question),
@@ -242,5 +242,5 @@ fn account_id(lease: &Lease) -> Option<&str> {
 }
 
 fn allowed_by(rule: &str) -> String {
-    ["The rule ", rule, " allows it"].concat()
+    ["Allowed by ", if rule.ends_with('*') { rule } else { "its rule" }].concat()
 }

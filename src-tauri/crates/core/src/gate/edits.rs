@@ -9,6 +9,7 @@ use super::Gate;
 use super::policy::{self, Subject};
 use super::rules::{self, Index, Rule};
 use crate::api::permissions::Decision;
+use crate::api::{self, Code};
 use crate::config::id::{Scope, ServerId};
 use crate::config::settings::{Pin, Rules, Settings};
 use crate::manager::Server;
@@ -26,7 +27,8 @@ impl Gate {
         server: Option<Arc<Server>>,
         project: Option<&Path>,
     ) -> Result<()> {
-        let rule = Rule::parse(&text)?;
+        let rule =
+            Rule::parse(&text).map_err(|error| api::Error::new(Code::Usage, error.to_string()))?;
         if let Some(server) = &server {
             self.check_row(&text, decision, server)?;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use async_trait::async_trait;
 use rmcp::model::ErrorCode;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::waiting::Waiting;
@@ -23,7 +23,7 @@ const QUESTION_BYTES: usize = MB;
 
 pub struct Questions {
     services: Arc<Services>,
-    waiting: Waiting<Question, Value>,
+    waiting: Waiting<Question, (QuestionAction, Value)>,
 }
 
 impl Questions {
@@ -41,13 +41,7 @@ impl Questions {
     }
 
     pub fn answer(&self, id: u64, action: QuestionAction, content: Option<Value>) -> Result<()> {
-        let result = match content {
-            Some(content) if action == QuestionAction::Accept => {
-                json!({ "action": action, "content": content })
-            }
-            _ => json!({ "action": action }),
-        };
-        self.waiting.answer(id, result)
+        self.waiting.answer(id, (action, content.unwrap_or_default()))
     }
 
     pub(super) fn can_ask(&self, asker: &Asker) -> bool {
@@ -61,6 +55,7 @@ impl Questions {
         }
         let question = read(asker, &params)
             .map_err(|message| wire::error(ErrorCode::INVALID_PARAMS.0, message))?;
+        let schema = question.schema.clone().unwrap_or_default();
         let post =
             || self.waiting.post(&asker.server.to_string(), |id| Question { id, ..question });
         let Some(mut ticket) = self.can_ask(asker).then(post).flatten() else {
@@ -69,7 +64,12 @@ impl Questions {
         // A link often leads to a sign-in, and a form takes about as long.
         let patience = self.services.settings.current().preferences.sign_in_timeout.duration();
         let result = tokio::time::timeout(patience, ticket.answer()).await.ok().flatten();
-        Ok(Json::of(&result.unwrap_or_else(|| json!({ "action": QuestionAction::Cancel }))))
+        Ok(Json::of(&match result.unwrap_or((QuestionAction::Cancel, Value::Null)) {
+            (action @ QuestionAction::Accept, content) if schema.is_object() => {
+                json!({ "action": action, "content": with_defaults(&content, &schema) })
+            }
+            (action, _) => json!({ "action": action }),
+        }))
     }
 }
 
@@ -118,4 +118,14 @@ fn read(asker: &Asker, params: &Object) -> Result<Question, &'static str> {
         schema,
         url,
     })
+}
+
+fn with_defaults(content: &Value, schema: &Value) -> Map<String, Value> {
+    let mut content = content.as_object().cloned().unwrap_or_default();
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        if let Some(default) = field.get("default") {
+            content.entry(name).or_insert_with(|| default.clone());
+        }
+    }
+    content
 }

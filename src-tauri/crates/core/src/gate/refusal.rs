@@ -31,3 +31,15 @@ pub(super) enum Refusal {
     #[error("The tool, its server or its account changed while the call waited")]
     Changed,
 }
+
+impl Refusal {
+    /// As the person reads it, beside the tool's name.
+    pub fn for_the_record(&self) -> String {
+        match self {
+            Self::Denied => "You denied it".into(),
+            Self::NobodyToAsk => "It needed approval, and there was nowhere to ask you".into(),
+            Self::NoAnswer(_) => "It needed approval, and no answer came".into(),
+            _ => self.to_string(),
+        }
+    }
+}
