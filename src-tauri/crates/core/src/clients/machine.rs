@@ -23,13 +23,15 @@ const APP: &str = if cfg!(windows) {
 pub struct Machine {
     pub home: Home,
     pub caller: Caller,
+    pub gateway_port: u16,
     shell: Arc<Variables>,
 }
 
 impl Machine {
     pub async fn new(services: &Services, caller: &Caller) -> Self {
         let shell = services.launcher.shell_variables().await;
-        Self { home: services.home.clone(), caller: caller.clone(), shell }
+        let gateway_port = services.settings.current().preferences.http_port;
+        Self { home: services.home.clone(), caller: caller.clone(), gateway_port, shell }
     }
 
     /// The paths that the patterns stand for, whether or not the files exist.

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use crate::config::jsonc;
@@ -33,6 +33,7 @@ impl Syntax {
     /// which may hold a secret.
     pub fn read(self, text: &str) -> Result<Value> {
         let text = text.trim_start_matches(BOM);
+        ensure!(!text.starts_with("```"), "line 1, column 1: remove the ``` lines around the text");
         match self {
             Self::Json => jsonc::read(text).map(Value::Object),
             Self::Toml => toml_edit::de::from_str(text).map_err(|error| {

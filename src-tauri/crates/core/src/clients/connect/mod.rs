@@ -10,7 +10,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use tokio::task::spawn_blocking;
 
 use self::entry::NAME;
@@ -57,76 +57,24 @@ pub async fn find(core: &Core, caller: &Caller) -> Result<Vec<FoundClient>> {
 /// Adds Keyrack's entry to the client's file, or repairs it.
 pub async fn connect(core: &Core, caller: &Caller, command: ConnectClient) -> Result<FileChange> {
     let client = Client::named(&command.client)?;
-    let home = core.services.home.clone();
-    let ours = entry::for_client(client, &home);
     let path = Machine::new(&core.services, caller).await.file_of(client);
     if !command.dry_run {
+        let home = core.services.home.clone();
         spawn_blocking(move || bridge_path(&home)).await??;
     }
     let Some(path) = path else {
         configure(core, client, &command, &[], true)?;
+        let ours = entry::for_client(client, &core.services.home);
         let paste = entry::paste(client, None, client.keys[0], ours)?;
         let note = client.advice.map(String::from);
         return Ok(FileChange { paste: Some(paste), note, ..FileChange::default() });
     };
     for _ in 0..ATTEMPTS {
-        let file = read(client, &path).await?;
-        ensure!(
-            file.entry().is_none() || file.bridge().is_some(),
-            "{} has an entry named {NAME} that is not Keyrack's bridge. Rename or remove it",
-            path.display()
-        );
-        let served = served(core, &file).await?;
-        let mut change = FileChange {
-            file: Some(path.clone()),
-            served: served.iter().map(|(_, found)| found.name.clone()).collect(),
-            ..FileChange::default()
-        };
-        configure(core, client, &command, &served, file.entry().is_none())?;
-
-        let before = record::load(&core.auth, client, &path).await?;
-        let mut record = before.clone().unwrap_or_default();
-        record.created_file |= file.text.is_none();
-        let taken = if command.take_over { change.served.as_slice() } else { &[] };
-        let edited = file.editor().and_then(|mut editor| {
-            plan::connect(&mut editor, &mut record, &ours, taken)?;
-            Ok(editor.text())
-        });
-        let text = match edited {
-            Ok(text) => text,
-            Err(_)
-                if file.entry().is_some_and(|it| entry::repaired(it, &ours) == *it)
-                    && taken.is_empty() =>
-            {
-                return Ok(change);
-            }
-            Err(why) => {
-                change.paste = Some(entry::paste(client, Some(&path), file.key(), ours)?);
-                change.note = Some(format!(
-                    "{why:#}. Add this to it by hand, then restart {}.",
-                    client.title
-                ));
-                return Ok(change);
-            }
-        };
-        if text == file.text() {
+        if let Some(change) = try_connect(core, read(client, &path).await?, &command).await? {
             return Ok(change);
         }
-        change.diff = diff::masked(&path, file.text(), &text);
-        change.note = Some(next_step(client));
-        if command.dry_run {
-            return Ok(change);
-        }
-        // The record goes first, so that no entry is ever in neither place.
-        record::save(&core.auth, client, &path, Some(&record), file.text.as_deref()).await?;
-        let written = spawn_blocking(move || file.replace(Some(&text))).await?;
-        if matches!(written, Ok(true)) {
-            return Ok(change);
-        }
-        record::save(&core.auth, client, &path, before.as_ref(), None).await?;
-        written?;
     }
-    bail!("{} keeps changing {}. Quit it and try again", client.title, path.display())
+    Err(keeps_changing(client, &path))
 }
 
 /// Takes Keyrack's entry out of the file as it is now, and puts back the entries that it replaced.
@@ -138,38 +86,103 @@ pub async fn disconnect(
     let client = Client::named(&command.client)?;
     let path = connected_file(core, caller, client).await?;
     for _ in 0..ATTEMPTS {
-        let file = read(client, &path).await?;
-        let record = record::load(&core.auth, client, &path).await?;
-        let mut change = FileChange { file: Some(path.clone()), ..FileChange::default() };
-        let is_ours = file.bridge().is_some();
-        let Some(record) = record.or(is_ours.then(Record::default)) else {
-            change.note = Some(format!("{} has no entry for Keyrack.", client.title));
-            return Ok(change);
-        };
-        let mut editor = file
-            .editor()
-            .with_context(|| format!("Remove the entry {NAME} from {} by hand", path.display()))?;
-        let superseded = plan::disconnect(&mut editor, &record, is_ours)?;
-        let text = editor.text();
-        let kept = superseded
-            .iter()
-            .map(|name| format!("{name} is in the file again, and was left as it is."));
-        change.note = Some(kept.chain([next_step(client)]).collect::<Vec<_>>().join(" "));
-        change.diff = diff::masked(&path, file.text(), &text);
-        if command.dry_run {
+        if let Some(change) =
+            try_disconnect(core, read(client, &path).await?, command.dry_run).await?
+        {
             return Ok(change);
         }
-        if text != file.text() {
-            record::save(&core.auth, client, &path, Some(&record), file.text.as_deref()).await?;
-            let is_wanted = !(record.created_file && text.is_empty());
-            if !spawn_blocking(move || file.replace(is_wanted.then_some(&text))).await?? {
-                continue;
-            }
-        }
-        record::save(&core.auth, client, &path, None, None).await?;
-        return Ok(change);
     }
-    bail!("{} keeps changing {}. Quit it and try again", client.title, path.display())
+    Err(keeps_changing(client, &path))
+}
+
+/// `None` if the client has saved its file since it was read.
+async fn try_connect(
+    core: &Core,
+    file: ClientFile,
+    command: &ConnectClient,
+) -> Result<Option<FileChange>> {
+    let (client, path) = (file.client, file.path.clone());
+    ensure!(
+        file.entry().is_none() || file.bridge().is_some(),
+        "{} has an entry named {NAME} that is not Keyrack's bridge. Rename or remove it",
+        path.display()
+    );
+    let served = served(core, &file).await?;
+    configure(core, client, command, &served, file.entry().is_none())?;
+    let served = served.into_iter().map(|(_, found)| found.name).collect();
+    let mut change = FileChange { file: Some(path.clone()), served, ..FileChange::default() };
+    let taken = if command.take_over { change.served.as_slice() } else { &[] };
+    let ours = entry::for_client(client, &core.services.home);
+    if taken.is_empty() && file.entry().is_some_and(|it| entry::repaired(it, &ours) == *it) {
+        return Ok(Some(change));
+    }
+
+    let before = record::load(&core.auth, client, &path).await?;
+    let mut record = before.clone().unwrap_or_default();
+    record.created_file |= file.text.is_none();
+    let edited = file.editor().and_then(|editor| plan::connect(editor, &mut record, &ours, taken));
+    let text = match edited {
+        Ok(text) => text,
+        Err(why) => {
+            change.paste = Some(entry::paste(client, Some(&path), file.key(), ours)?);
+            change.note =
+                Some(format!("{why:#}. Add this by hand, then restart {}.", client.title));
+            return Ok(Some(change));
+        }
+    };
+    change.diff = diff::masked(&path, file.text(), &text);
+    change.note = Some(next_step(client));
+    if command.dry_run || text == file.text() {
+        return Ok(Some(change));
+    }
+    // The record goes first, so that no entry is ever in neither place.
+    record::save(&core.auth, client, &path, Some(&record), file.text.as_deref()).await?;
+    let written = spawn_blocking(move || file.replace(Some(&text))).await?;
+    if !matches!(written, Ok(true)) {
+        record::save(&core.auth, client, &path, before.as_ref(), None).await?;
+    }
+    Ok(written?.then_some(change))
+}
+
+/// `None` if the client has saved its file since it was read.
+async fn try_disconnect(
+    core: &Core,
+    file: ClientFile,
+    dry_run: bool,
+) -> Result<Option<FileChange>> {
+    let (client, path) = (file.client, file.path.clone());
+    let mut change = FileChange { file: Some(path.clone()), ..FileChange::default() };
+    let has_bridge = file.bridge().is_some();
+    let record = record::load(&core.auth, client, &path).await?;
+    let Some(record) = record.or(has_bridge.then(Record::default)) else {
+        change.note = Some(format!("{} has no entry for Keyrack.", client.title));
+        return Ok(Some(change));
+    };
+    let (text, superseded) = file
+        .editor()
+        .and_then(|editor| plan::disconnect(editor, &record, has_bridge))
+        .with_context(|| format!("Remove the entry {NAME} from {} by hand", path.display()))?;
+    let kept = superseded
+        .iter()
+        .map(|name| format!("{name} is in the file again, and was left as it is. "));
+    change.note = Some(kept.chain([next_step(client)]).collect());
+    change.diff = diff::masked(&path, file.text(), &text);
+    if dry_run {
+        return Ok(Some(change));
+    }
+    if text != file.text() {
+        record::save(&core.auth, client, &path, Some(&record), file.text.as_deref()).await?;
+        let is_wanted = !(record.created_file && text.is_empty());
+        if !spawn_blocking(move || file.replace(is_wanted.then_some(&text))).await?? {
+            return Ok(None);
+        }
+    }
+    record::save(&core.auth, client, &path, None, None).await?;
+    Ok(Some(change))
+}
+
+fn keeps_changing(client: &Client, file: &Path) -> anyhow::Error {
+    anyhow!("{} keeps changing {}. Quit it and try again", client.title, file.display())
 }
 
 async fn read(client: &'static Client, path: &Path) -> Result<ClientFile> {

@@ -9,11 +9,11 @@ use crate::clients::edit::Editor;
 
 /// Adds or repairs Keyrack's entry, and takes out the entries in `served` that can go alone.
 pub fn connect(
-    editor: &mut Editor,
+    mut editor: Editor,
     record: &mut Record,
     ours: &Value,
     served: &[String],
-) -> Result<()> {
+) -> Result<String> {
     match editor.get(NAME)? {
         None => record.scaffold = editor.add(NAME, ours)?,
         Some(present) => {
@@ -27,12 +27,16 @@ pub fn connect(
         record.taken.retain(|earlier| earlier.name != taken.name);
         record.taken.push(taken);
     }
-    Ok(())
+    Ok(editor.text())
 }
 
-/// Undoes `connect`. Gives the names of entries that were not put back, because the file has
+/// Undoes `connect`. Also gives the names of entries that were not put back, because the file has
 /// one of that name again.
-pub fn disconnect(editor: &mut Editor, record: &Record, has_bridge: bool) -> Result<Vec<String>> {
+pub fn disconnect(
+    mut editor: Editor,
+    record: &Record,
+    has_bridge: bool,
+) -> Result<(String, Vec<String>)> {
     let mut superseded = Vec::new();
     for taken in record.taken.iter().rev() {
         match editor.get(&taken.name)? {
@@ -43,5 +47,5 @@ pub fn disconnect(editor: &mut Editor, record: &Record, has_bridge: bool) -> Res
     if has_bridge {
         editor.remove(NAME, &record.scaffold)?;
     }
-    Ok(superseded)
+    Ok((editor.text(), superseded))
 }

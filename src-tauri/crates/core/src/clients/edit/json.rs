@@ -156,8 +156,9 @@ fn object_at(text: &str, path: &[&str]) -> Result<Option<Object>> {
 /// Writes a member after the others, laid out as they are.
 fn append(text: &mut String, object: &Object, name: &str, value: &Value) -> Result<()> {
     let (inside, newline) = (&text[object.inside.clone()], newline(text));
-    let step = text.lines().filter(|line| line.trim_start().starts_with('"')).map(indentation);
-    let step = step.into_iter().find(|step| !step.is_empty()).unwrap_or("  ");
+    let mut indents =
+        text.lines().filter(|line| line.trim_start().starts_with('"')).map(indentation);
+    let step = indents.find(|step| !step.is_empty()).unwrap_or("  ");
     let indent_at = |at| indentation(&text[line_start(text, at)..]);
     let outer = indent_at(object.inside.start);
     let last = object.members.last();

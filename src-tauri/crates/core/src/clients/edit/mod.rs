@@ -13,7 +13,6 @@ use serde_json::Value;
 use super::syntax::{BOM, Syntax, value_at};
 
 /// A file's text, and the place in it where servers are listed.
-#[derive(Clone)]
 pub struct Editor<'a> {
     format: &'static dyn Format,
     syntax: Syntax,

@@ -62,6 +62,7 @@ pub async fn import(
     let was_chosen = file.is_some();
     let found = find(core, caller, file).await?.found;
     let mut clients: Vec<_> = found.iter().filter_map(|found| found.source.client).collect();
+    clients.sort_by_key(|client| client.id);
     clients.dedup_by_key(|client| client.id);
     let mut servers = merged(core, found).await?;
     let keys: BTreeSet<_> = servers.iter().map(Merged::key).collect();
@@ -103,7 +104,8 @@ pub(super) async fn present(
 ) -> Result<Vec<(ServerId, Found)>> {
     let mut findings = Findings::default();
     let source = Source { file: file.into(), client: Some(client), folder: None };
-    findings.take(&source, document, &core.services.home)?;
+    let gateway_port = core.services.settings.current().preferences.http_port;
+    findings.take(&source, document, &core.services.home, gateway_port)?;
     findings.found.retain(|found| found.scope == Scope::User);
     let present = merged(core, findings.found).await?.into_iter().filter(|server| !server.is_new);
     Ok(present.map(|server| (server.id.clone(), server.first().clone())).collect())
@@ -123,7 +125,7 @@ fn read_chosen(machine: &Machine, file: &Path) -> Result<Findings> {
     let file = machine.caller.folder.clone().unwrap_or_default().join(file);
     let source = Source::chosen(machine, &file);
     let mut findings = Findings::default();
-    findings.read(&source, &machine.home)?;
+    findings.read(&source, machine)?;
     let repository = file.parent().filter(|_| file.ends_with(PROJECT_FILE));
     let repository = repository.filter(|folder| folder.join(".git").exists());
     if let Some(root) = repository.and_then(|folder| project::find(folder, &machine.home)) {
@@ -141,7 +143,7 @@ fn read_chosen(machine: &Machine, file: &Path) -> Result<Findings> {
 fn read_all(machine: &Machine, settings: &Settings) -> Findings {
     let read = |findings: &mut Findings, sources: Vec<Source>| {
         for source in sources {
-            if let Err(error) = findings.read(&source, &machine.home) {
+            if let Err(error) = findings.read(&source, machine) {
                 let name = source.file.file_name().unwrap_or_default().to_string_lossy();
                 findings.skipped.push(source.skip(&name, format!("{error:#}")));
             }

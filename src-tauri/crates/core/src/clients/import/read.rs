@@ -13,6 +13,7 @@ use super::switches::{self, ToolFilter};
 use super::{command, fields};
 use crate::api::import::Skipped;
 use crate::clients::known::{ANY_DIALECT, CLIENTS, Dialect};
+use crate::clients::machine::Machine;
 use crate::clients::syntax::{self, BOM, Syntax};
 use crate::config::entry::{Entry, Share};
 use crate::config::id::Scope;
@@ -46,13 +47,24 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn read(&mut self, source: &Source, home: &Home) -> Result<()> {
+    pub fn read(&mut self, source: &Source, machine: &Machine) -> Result<()> {
         let text = files::read(&source.file)?;
         let text = text.with_context(|| format!("There is no file {}", source.file.display()))?;
-        self.take(source, &syntax::read_file(&source.file, &text)?, home)
+        self.take(
+            source,
+            &syntax::read_file(&source.file, &text)?,
+            &machine.home,
+            machine.gateway_port,
+        )
     }
 
-    pub fn take(&mut self, source: &Source, document: &Value, home: &Home) -> Result<()> {
+    pub fn take(
+        &mut self,
+        source: &Source,
+        document: &Value,
+        home: &Home,
+        gateway_port: u16,
+    ) -> Result<()> {
         let entries = layout::entries(document);
         ensure!(
             entries.len() <= limits::SERVERS,
@@ -60,7 +72,8 @@ impl Findings {
             source.file.display(),
             limits::SERVERS
         );
-        let reader = Reader { source, document, home, switches: switch_files(source, home) };
+        let reader =
+            Reader { source, document, home, gateway_port, switches: switch_files(source, home) };
         for listed in entries {
             match reader.entry(&listed) {
                 Ok(found) => self.found.push(found),
@@ -83,6 +96,7 @@ struct Reader<'a> {
     source: &'a Source,
     document: &'a Value,
     home: &'a Home,
+    gateway_port: u16,
     switches: Vec<Value>,
 }
 
@@ -102,12 +116,9 @@ impl Reader<'_> {
         let inputs = placeholders::translate(&mut entry, &around);
         let name =
             if listed.name.trim().is_empty() { infer_name(&entry) } else { listed.name.clone() };
-        let is_loopback =
-            url::Url::parse(&entry.url).is_ok_and(|url| crate::net::is_loopback(&url));
-        ensure!(
-            !parse::is_keyrack(&entry) && !(is_loopback && name.eq_ignore_ascii_case("keyrack")),
-            "It is Keyrack's own entry"
-        );
+        let url = url::Url::parse(&entry.url).ok().filter(crate::net::is_loopback);
+        let is_gateway = url.is_some_and(|url| url.port() == Some(self.gateway_port));
+        ensure!(!parse::is_keyrack(&entry) && !is_gateway, "It is Keyrack's own entry");
         notes.extend(env_file.map(|file| self.add_env_file(&mut entry, &file, around.project)));
         if let Some(problem) = check::entry(&entry).into_iter().find(|problem| !problem.warning) {
             bail!(problem.message);

@@ -49,6 +49,7 @@ pub fn apply(
 pub fn filter_tools(selection: &mut ClientSettings, server: &ServerId, found: &Found) {
     let full_name = |tool: &String| server.tool_name(tool);
     add(&mut selection.hidden_tools, found.tools.hidden.iter().map(full_name));
+    add(&mut selection.only_tools, found.tools.only.iter().map(full_name));
 }
 
 fn add(list: &mut Vec<String>, names: impl IntoIterator<Item = String>) {

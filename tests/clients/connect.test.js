@@ -1,0 +1,192 @@
+// Connecting and disconnecting: what happens to a client's file.
+
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { test } from 'node:test';
+
+import { mockServer } from '../support/index.js';
+import { machine } from './machine.js';
+
+const CURSOR = '.cursor/mcp.json';
+const ZED = '.config/zed/settings.json';
+const CODEX = '.codex/config.toml';
+
+const COMMENTED = {
+  zed: [
+    ZED,
+    '\ufeff// Mine\r\n{\r\n\t"theme": "dark", // easy\r\n\t"context_servers": {\r\n\t\t// "old": {},\r\n\t},\r\n}',
+  ],
+  codex: [CODEX, '# Mine\r\n  theme = "dark"\r\n\r\n# [mcp_servers.old]\r\n[other]\r\nx = 1 # one'],
+};
+
+for (const [client, [file, text]] of Object.entries(COMMENTED)) {
+  test(`touches only its own entry in the file of ${client}`, async (t) => {
+    const { box, connect, disconnect, link } = await machine(t, { [file]: text });
+    const shown = await connect(client, { dryRun: true });
+    assert.equal(box.read(file), text);
+    assert.match(shown.diff, /^\+.*"bridge"/m);
+    assert.equal(fs.existsSync(box.path('.keyrack/bin')), false);
+
+    assert.equal((await connect(client)).diff, shown.diff);
+    const connected = box.read(file);
+    assert.doesNotMatch(connected, /[^\r]\n/);
+    assert.equal((await connect(client)).diff, '');
+    assert.equal(box.read(file), connected);
+    assert.equal(await link.send('ReadClientBackup', { client }), text);
+
+    box.write(file, connected.replace('dark', 'light'));
+    await disconnect(client);
+    assert.equal(box.read(file), text.replace('dark', 'light'));
+  });
+}
+
+test('takes out the entries that Keyrack serves, and puts them back after a restart', async (t) => {
+  const mock = await mockServer(t);
+  const served = { ...mock.http, headers: { Authorization: 'Bearer marker' } };
+  const unused = { command: 'a', disabled: true };
+  const pc = await machine(t, { [CURSOR]: { mcpServers: { served, unused } } });
+  await pc.import();
+  pc.box.write(CURSOR, { mcpServers: { served, unused, newer: { command: 'b' } } });
+  const before = pc.box.read(CURSOR);
+
+  const change = await pc.connect('cursor', { takeOver: true });
+  assert.deepEqual(change.served, ['served']);
+  assert.match(change.diff, /^-.*"Authorization"/m);
+  assert.doesNotMatch(change.diff, /marker/);
+  assert.deepEqual(Object.keys(pc.box.readJson(CURSOR).mcpServers), ['unused', 'newer', 'keyrack']);
+  assert.deepEqual(fs.readdirSync(pc.box.path('.cursor')), ['mcp.json']);
+  assert.doesNotMatch(pc.box.read('.keyrack/settings.json'), /marker/);
+
+  await pc.box.host.stop();
+  await pc.box.ok(['client', 'disconnect', 'cursor']);
+  assert.equal(pc.box.read(CURSOR), before);
+});
+
+test('does not put an entry back over a newer one of its name', async (t) => {
+  const mock = await mockServer(t);
+  const pc = await machine(t, { [CURSOR]: { mcpServers: { a: mock.http } } });
+  await pc.import();
+  await pc.connect('cursor', { takeOver: true });
+  const a = { command: 'newer' };
+  pc.box.write(CURSOR, { mcpServers: { ...pc.box.readJson(CURSOR).mcpServers, a } });
+
+  assert.match((await pc.disconnect('cursor')).note, /a is in the file again/);
+  assert.deepEqual(pc.box.readJson(CURSOR), { mcpServers: { a } });
+});
+
+test('removes a file that it created, unless the client has used it since', async (t) => {
+  const { box, connect, disconnect } = await machine(t);
+  await connect('cursor');
+  await disconnect('cursor');
+  assert.equal(fs.existsSync(box.path(CURSOR)), false);
+  assert.match((await disconnect('cursor')).note, /has no entry/);
+
+  await connect('cursor');
+  box.write(CURSOR, { ...box.readJson(CURSOR), theme: 'dark' });
+  await disconnect('cursor');
+  assert.deepEqual(box.readJson(CURSOR), { theme: 'dark' });
+});
+
+test('never writes over a file that it could not read', async (t) => {
+  const { box, connect, disconnect } = await machine(t);
+  for (const [content, cause] of [
+    ['{"mcpServers": {"a": {"comm', /line 1, column \d+/],
+    [Buffer.from([0x7b, 0xff, 0x7d]), /not UTF-8/],
+    ['{"mcpServers": {"keyrack": {"command": "another-program"}}}', /not Keyrack's bridge/],
+  ]) {
+    const path = box.write(CURSOR, content);
+    await assert.rejects(connect('cursor'), cause);
+    await disconnect('cursor').catch((error) => assert.match(error.message, cause));
+    assert.deepEqual(fs.readFileSync(path), Buffer.from(content));
+  }
+  fs.mkdirSync(box.path(CODEX), { recursive: true });
+  await assert.rejects(connect('codex'), /Cannot read/);
+  await assert.rejects(connect('nonesuch'), { code: 'usage', message: /one of claude-desktop/ });
+});
+
+test('notices a client that undid the entry, and repairs it without losing entries', async (t) => {
+  const mock = await mockServer(t);
+  const pc = await machine(t, { [CURSOR]: { mcpServers: { a: mock.http } } });
+  const old = pc.box.read(CURSOR);
+  await pc.import();
+  assert.equal((await pc.found('cursor')).entry, 'absent');
+
+  for (const rewritten of [old, '{}']) {
+    await pc.connect('cursor', { takeOver: true });
+    pc.box.write(CURSOR, rewritten);
+    assert.equal((await pc.found('cursor')).entry, 'undone');
+    await pc.connect('cursor', { takeOver: true });
+    assert.equal((await pc.found('cursor')).entry, 'current');
+    await pc.disconnect('cursor');
+    assert.deepEqual(pc.box.readJson(CURSOR), JSON.parse(old));
+    assert.equal((await pc.found('cursor')).entry, 'absent');
+  }
+});
+
+test('two connects at once leave one entry, and one disconnect undoes both', async (t) => {
+  const { box, connect, disconnect } = await machine(t, { [CURSOR]: '{ }' });
+  const changes = await Promise.all([connect('cursor'), connect('cursor')]);
+  assert.equal(changes.filter(({ diff }) => diff).length, 1);
+  await disconnect('cursor');
+  assert.equal(box.read(CURSOR), '{ }');
+});
+
+test('leaves a file alone while its client holds the lock on it', async (t) => {
+  const file = '.cline/data/settings/cline_mcp_settings.json';
+  const { box, connect, found } = await machine(t, { [file]: '{}' });
+  fs.mkdirSync(box.path(`${file}.lock`));
+  await assert.rejects(connect('cline'), /is writing its settings/);
+  assert.deepEqual([box.read(file), (await found('cline')).entry], ['{}', 'absent']);
+});
+
+test('writes to the file that the client really reads', async (t) => {
+  const name = 'Claude/claude_desktop_config.json';
+  const packaged = `local/Packages/Claude_abc123/LocalCache/Roaming/${name}`;
+  const { box } = await machine(t, {
+    [`.config/${name}`]: '{}',
+    [packaged]: '{}',
+    '.config/opencode/opencode.jsonc': '{"mcp": {"servers": {}}}',
+  });
+  const env = { LOCALAPPDATA: box.path('local'), CODEX_HOME: box.path('elsewhere') };
+  for (const client of ['claude-desktop', 'opencode', 'codex']) {
+    await box.ok(['client', 'connect', client], { env });
+  }
+  assert.equal(box.read(`.config/${name}`), '{}');
+  assert.deepEqual(Object.keys(box.readJson(packaged).mcpServers.keyrack), ['command', 'args']);
+  assert.equal(box.readJson('.config/opencode/opencode.jsonc').mcp.servers.keyrack.type, 'local');
+  assert.match(box.read('elsewhere/config.toml'), /^\[mcp_servers\.keyrack\]/);
+});
+
+test('keeps a chain of links, and the permissions of the file at its end', async (t) => {
+  const { box, connect, disconnect } = await machine(t, { '.cursor/other': '' });
+  const target = box.write('dotfiles/cursor.json', '{}\n', 0o640);
+  fs.symlinkSync('cursor.json', box.path('dotfiles/link'));
+  fs.symlinkSync('../dotfiles/link', box.path(CURSOR));
+
+  await connect('cursor');
+  assert.ok(box.readJson(target).mcpServers.keyrack);
+  await disconnect('cursor');
+  assert.equal(fs.readlinkSync(box.path(CURSOR)), '../dotfiles/link');
+  assert.deepEqual([box.read(target), fs.statSync(target).mode & 0o777], ['{}\n', 0o640]);
+});
+
+test('gives text to paste for a dangling link, a read-only file and YAML', async (t) => {
+  const goose = '.config/goose/config.yaml';
+  const { box, connect, found } = await machine(t, { '.cursor/other': '', [goose]: '# Mine\n' });
+  fs.symlinkSync('gone.json', box.path(CURSOR));
+  box.write(CODEX, '# Mine\n', 0o400);
+
+  const [cursor, codex, yaml] = await Promise.all(
+    ['cursor', 'codex', 'goose'].map((id) => connect(id)),
+  );
+  assert.match(cursor.note, /link to a file that does not exist/);
+  assert.equal(JSON.parse(cursor.paste).mcpServers.keyrack.args[0], 'bridge');
+  assert.match(codex.note, /read-only/);
+  assert.match(codex.paste, /^\[mcp_servers\.keyrack\]\ncommand = /);
+  assert.deepEqual(fs.readdirSync(box.path('.cursor')).sort(), ['mcp.json', 'other']);
+  assert.deepEqual([box.read(CODEX), box.read(goose)], ['# Mine\n', '# Mine\n']);
+
+  box.write(goose, yaml.paste);
+  assert.equal((await found('goose')).entry, 'current');
+  assert.equal((await connect('goose')).paste, null);
+});
