@@ -45,7 +45,8 @@ test('a small, dark window with 200 servers', async (t) => {
 
   await t.test('the list fits, and the keyboard filters it and moves through it', async () => {
     await page.sees('.row', LONG_NAME, 'Connected');
-    assert.equal((await page.texts('.row')).length, 200);
+    await page.session.run(() => document.querySelector('main .body').scrollTo(0, 1e6));
+    await page.sees('.row[aria-posinset="200"]', 'server-99');
     await page.press(KEYS.control, 'f');
     for (const key of '-19') await page.press(key);
     assert.equal((await page.texts('.row')).length, 8);

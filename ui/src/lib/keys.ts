@@ -19,7 +19,7 @@ export function arrows(items: string, axis: 'down' | 'across') {
     element.onkeydown = (event) => {
       const all = [...element.querySelectorAll<HTMLElement>(items)];
       const at = all.indexOf(event.target as HTMLElement);
-      const to = { [back]: at - 1, [forward]: at + 1, Home: 0, End: all.length - 1 }[event.key];
+      const to = { [back]: at - 1, [forward]: at + 1 }[event.key];
       if (at < 0 || to === undefined) return;
       event.preventDefault();
       all[to]?.focus();

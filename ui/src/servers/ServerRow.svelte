@@ -2,6 +2,7 @@
   import Globe from '@lucide/svelte/icons/globe';
   import KeyRound from '@lucide/svelte/icons/key-round';
   import Terminal from '@lucide/svelte/icons/terminal';
+  import type { AriaAttributes } from 'svelte/elements';
 
   import type { ServerView } from '../api/types';
   import IconButton from '../components/IconButton.svelte';
@@ -13,7 +14,7 @@
   import { keyAction, nextStep, switchServer } from './actions';
   import { STATUSES, summary } from './status';
 
-  let { server, hidden }: { server: ServerView; hidden: boolean } = $props();
+  let { server, ...position }: { server: ServerView } & AriaAttributes = $props();
 
   const selected = $derived(place.server === server.id);
   const step = $derived(nextStep(server));
@@ -21,7 +22,7 @@
   const line = $derived(summary(server));
 </script>
 
-<li class={['row', { selected }]} {hidden}>
+<li class={['row', { selected }]} {...position}>
   <button
     class="open grow"
     aria-expanded={selected}
@@ -57,7 +58,7 @@
     gap: 6px;
     height: 48px;
     padding: 0 20px 0 0;
-    content-visibility: auto;
+    contain: strict;
   }
 
   .row:hover:not(.selected) {

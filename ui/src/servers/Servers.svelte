@@ -8,10 +8,11 @@
   import Empty from '../components/Empty.svelte';
   import Filter from '../components/Filter.svelte';
   import Notice from '../components/Notice.svelte';
+  import Rows from '../components/Rows.svelte';
   import Screen from '../components/Screen.svelte';
   import ImportDialog from '../import/ImportDialog.svelte';
   import { list, matches } from '../lib/format';
-  import { arrows } from '../lib/keys';
+
   import { place } from '../lib/navigation.svelte';
   import { openDialog } from '../lib/overlays.svelte';
   import ReviewNotices from '../permissions/ReviewNotices.svelte';
@@ -26,6 +27,7 @@
   const needy = $derived(host.servers.filter(needsPerson));
   const selected = $derived(host.server(place.server));
   const firstRun = $derived(host.servers.every(({ preset, enabled }) => preset && !enabled));
+  const shown = $derived(firstRun ? host.servers : host.servers.filter(isShown));
 
   $effect(() => {
     if (!needy.length) onlyNeedy = false;
@@ -76,7 +78,7 @@
       {@render ways()}
     </Empty>
     {#if host.servers.length}<h2 class="heading">Or switch one on</h2>{/if}
-  {:else if !host.servers.some(isShown)}
+  {:else if !shown.length}
     <Empty
       icon={Search}
       title="No server matches"
@@ -84,12 +86,9 @@
     />
   {/if}
 
-  <!-- Rows are hidden rather than removed, so that a keystroke in the filter builds nothing. -->
-  <ul {@attach arrows('li:not([hidden]) .open', 'down')}>
-    {#each host.servers as server (server.id)}
-      <ServerRow {server} hidden={!firstRun && !isShown(server)} />
-    {/each}
-  </ul>
+  <Rows items={shown} selected={place.server}>
+    {#snippet children(server, position)}<ServerRow {server} {...position} />{/snippet}
+  </Rows>
 
   {#snippet pane()}
     {#if selected}{#key selected.id}<ServerPane server={selected} />{/key}{/if}

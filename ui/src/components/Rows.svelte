@@ -1,0 +1,57 @@
+<!-- A long list of rows of one height. Only those in view exist, so its length costs nothing. -->
+<script lang="ts" generics="T extends { id: string }">
+  import type { Snippet } from 'svelte';
+  import { innerHeight } from 'svelte/reactivity/window';
+
+  import { arrows } from '../lib/keys';
+
+  /** As in the `.row` style. */
+  const HEIGHT = 48;
+  /** Beyond each edge, for the keyboard to move to. */
+  const SPARE = 2;
+
+  interface Props {
+    items: T[];
+    /** The id of a row to bring into view. */
+    selected?: string;
+    children: Snippet<[T, { 'aria-posinset': number; 'aria-setsize': number }]>;
+  }
+
+  let { items, selected, children }: Props = $props();
+
+  let list: HTMLElement;
+  let scrolled = $state(0);
+
+  const fitting = $derived(Math.ceil((innerHeight.current ?? 0) / HEIGHT) + SPARE);
+  const first = $derived(
+    Math.max(0, Math.min(Math.floor(scrolled / HEIGHT) - SPARE, items.length - fitting)),
+  );
+  const selectedAt = $derived(items.findIndex(({ id }) => id === selected));
+
+  $effect(() => {
+    const frame = list.parentElement;
+    if (!frame) return;
+    frame.onscroll = () => (scrolled = frame.scrollTop - list.offsetTop);
+    if (selectedAt < 0) return;
+    const top = list.offsetTop + selectedAt * HEIGHT;
+    frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, top + HEIGHT - frame.clientHeight));
+  });
+</script>
+
+<ul
+  bind:this={list}
+  style:height="{items.length * HEIGHT}px"
+  style:padding-top="{first * HEIGHT}px"
+  {@attach arrows('.open', 'down')}
+>
+  <!-- Keyed by position, so that a keystroke in a filter refills rows instead of building them. -->
+  {#each items.slice(first, first + fitting) as item, index (first + index)}
+    {@render children(item, { 'aria-posinset': first + index + 1, 'aria-setsize': items.length })}
+  {/each}
+</ul>
+
+<style>
+  ul {
+    overflow-anchor: none;
+  }
+</style>
