@@ -174,3 +174,23 @@ test('a typed secret stays out of the file, survives an edit, and serves no othe
   await link.send('AddServer', { draft: { name: 'a', entry }, replace: false });
   assert.match((await link.status('a', 'failed')).error, /secret TOKEN has no value/);
 });
+
+test('settings in another letter case hold, and a wrong value is named', async (t) => {
+  const mock = await mockServer(t);
+  const box = await sandbox(t, { servers: { a: mock.http } });
+  const file = '.keyrack/settings.json';
+  box.write(
+    file,
+    '\ufeff{"Permissions": {"Allow": ["mcp__*"], /* no */ "DENY": ["mcp__a__echo"],}}',
+  );
+  const link = await box.serve();
+
+  await assert.rejects(link.call('mcp__a__echo'), /refused/);
+  await box.ok(['permissions', 'deny', 'mcp__a__other']);
+  assert.match(box.read(file), /\/\* no \*\/ "deny": \[\s*"mcp__a__echo",\s*"mcp__a__other"/);
+
+  box.write(file, { permissions: { deny: 'mcp__a__echo' } });
+  const problem = await link.until(({ problems }) => problems[0]);
+  assert.match(problem.message, /permissions\.deny: invalid type/);
+  await assert.rejects(link.call('mcp__a__echo'), /refused/);
+});

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use ts_rs::TS;
 
-use super::jsonc;
+use super::{jsonc, spelling};
 use crate::api::general::Seconds;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, TS)]
@@ -137,7 +137,7 @@ impl Transport {
 
     /// Reads the many ways in which clients spell a transport.
     pub fn from_word(word: &str) -> Option<Self> {
-        match word.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+        match spelling::fold(word).as_str() {
             "stdio" | "local" => Some(Self::Stdio),
             "http" | "streamablehttp" | "remote" => Some(Self::Http),
             "sse" => Some(Self::Sse),

@@ -30,6 +30,16 @@ pub fn read(text: &str) -> Result<Map<String, Value>> {
     }
 }
 
+/// A file with no `version`, as one written by hand, counts as the current one.
+pub fn check_version(fields: &Map<String, Value>, current: u64) -> Result<()> {
+    match fields.get("version").and_then(Value::as_u64) {
+        Some(version) if version > current => {
+            bail!("it was written by a newer Keyrack. Upgrade this one")
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Removes, at every level, the keys that have the same value in `default`.
 pub fn drop_defaults(value: &mut Value, default: &Value) {
     if let Value::Object(fields) = value {

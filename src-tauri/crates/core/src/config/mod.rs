@@ -12,6 +12,7 @@ pub mod presets;
 pub mod secrets;
 pub mod servers_file;
 pub mod settings;
+pub mod spelling;
 pub mod variables;
 pub mod watch;
 

@@ -5,7 +5,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::command_line;
-use super::entry::{Entry, Transport};
+use super::entry::{Entry, OAuthSettings, Transport};
+use super::spelling::{fold, respell};
 
 pub fn entry(value: &Value) -> Result<Entry> {
     let written = value.as_object().context("The entry must be an object, in braces")?;
@@ -40,7 +41,7 @@ pub fn is_keyrack(entry: &Entry) -> bool {
 
 /// Our spelling of a key, if it is one that we read.
 pub fn known_key(key: &str) -> Option<&'static str> {
-    Some(match key.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+    Some(match fold(key).as_str() {
         "type" => "type",
         "command" => "command",
         "args" => "args",
@@ -83,6 +84,7 @@ fn tidy(known: &str, key: &str, value: &Value) -> Result<Value> {
         ("oauth", Value::Bool(_)) => json!({}),
         ("oauth", Value::Object(fields)) => {
             let mut fields = fields.clone();
+            respell(&mut fields, &json!(OAuthSettings::default()))?;
             if let Some(Value::String(scopes)) = fields.get("scopes") {
                 fields.insert("scopes".into(), scopes.split_whitespace().collect());
             }

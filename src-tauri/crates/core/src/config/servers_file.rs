@@ -6,6 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::entry::Entry;
 use super::jsonc::{self, Document};
+use super::spelling::fold;
 use super::{check, parse};
 use crate::limits;
 
@@ -69,10 +70,18 @@ impl Editor {
         };
         let old = parse::entry(&written.clone().into()).ok();
         let mut before = old.as_ref().map_or(json!({}), Entry::to_sparse_value);
-        let path = self.path(Some(name));
+        let (path, as_read) = (self.path(Some(name)), before.clone());
+        let is_respelled = |key: &str, known: &str| {
+            let mut inner = as_read
+                .get(known)
+                .into_iter()
+                .flat_map(|value| value.as_object())
+                .flat_map(Map::keys);
+            key != known || inner.any(|inner| written[key].get(inner).is_none())
+        };
         for (key, known) in written.keys().filter_map(|key| Some((key, parse::known_key(key)?))) {
             // A changed value is written under our spelling, which must not stand beside another.
-            if old.is_none() || (key != known && before[known] != after[known]) {
+            if old.is_none() || (is_respelled(key, known) && before[known] != after[known]) {
                 self.document.remove(&path, key)?;
                 before[known] = Value::Null;
             }
@@ -112,17 +121,12 @@ impl Editor {
 }
 
 fn wrapper(file: &Map<String, Value>) -> Option<&str> {
-    let spelled = |wanted: &str| {
-        file.keys().find(|key| key.replace(['_', '-'], "").eq_ignore_ascii_case(wanted))
-    };
+    let spelled = |wanted| file.keys().find(|key| fold(key) == fold(wanted));
     spelled(WRAPPER).or(spelled("servers")).map(String::as_str)
 }
 
 fn servers(file: &Map<String, Value>) -> Result<Vec<(&String, &Value)>> {
-    ensure!(
-        file.get("version").and_then(Value::as_u64).unwrap_or(FORMAT_VERSION) <= FORMAT_VERSION,
-        "it was written by a newer Keyrack. Upgrade this one"
-    );
+    jsonc::check_version(file, FORMAT_VERSION)?;
     if let Some(key) = wrapper(file) {
         let servers = file[key]
             .as_object()

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use super::id::Scope;
 use super::jsonc::{self, Document};
+use super::spelling::{self, Respelling};
 use crate::api::Event;
 use crate::api::clients::ClientSettings;
 use crate::api::general::Preferences;
@@ -103,11 +104,9 @@ impl Settings {
     /// Leaves out what a client, project or plugin does not set, to keep the file short.
     fn to_sparse_value(&self) -> Result<Value> {
         let mut value = to_value(self)?;
-        let folder = to_value(FolderSettings::default())?;
-        let client = to_value(ClientSettings::default())?;
-        for (key, default) in [("clients", &client), ("projects", &folder), ("plugins", &folder)] {
+        for (key, default) in collections()? {
             for item in value[key].as_object_mut().into_iter().flat_map(Map::values_mut) {
-                jsonc::drop_defaults(item, default);
+                jsonc::drop_defaults(item, &default);
             }
         }
         Ok(value)
@@ -146,7 +145,7 @@ impl SettingsFile {
     pub fn reload(&self) {
         let _writing = self.writing.lock();
         let read = files::read(&self.path).and_then(|text| self.parse(&text.unwrap_or_default()));
-        let problem = read.map(|settings| self.adopt(settings)).err();
+        let problem = read.map(|(settings, _)| self.adopt(settings)).err();
         self.board.report(&self.path.to_string_lossy(), problem.map(|error| format!("{error:#}")));
     }
 
@@ -158,18 +157,28 @@ impl SettingsFile {
         let text = files::edit(&self.path, |text| {
             let new_file = format!("{{\n  \"version\": {FORMAT_VERSION}\n}}\n");
             let text = text.unwrap_or(&new_file);
-            let before = self.parse(text)?;
+            let (before, respellings) = self.parse(text)?;
             let mut after = before.clone();
             outcome = Some(change(&mut after)?);
+            if after == before {
+                return Ok(text.into());
+            }
             let document = Document::parse(text)?;
+            for Respelling { path, written, ours } in respellings {
+                document.rename(
+                    &Vec::from_iter(path.iter().map(String::as_str)),
+                    &written,
+                    &ours,
+                )?;
+            }
             document.apply(&[], &before.to_sparse_value()?, &after.to_sparse_value()?)?;
             Ok(document.to_string())
         })?;
-        self.adopt(self.parse(&text)?);
+        self.adopt(self.parse(&text)?.0);
         outcome.context("the settings were not changed")
     }
 
-    fn parse(&self, text: &str) -> Result<Settings> {
+    fn parse(&self, text: &str) -> Result<(Settings, Vec<Respelling>)> {
         parse(text).with_context(|| format!("Cannot read {}", self.path.display()))
     }
 
@@ -181,11 +190,20 @@ impl SettingsFile {
     }
 }
 
-fn parse(text: &str) -> Result<Settings> {
-    let fields = jsonc::read(text)?;
-    ensure!(
-        fields.get("version").and_then(Value::as_u64).unwrap_or(FORMAT_VERSION) <= FORMAT_VERSION,
-        "it was written by a newer Keyrack. Upgrade this one"
-    );
-    Ok(serde_json::from_value(fields.into())?)
+fn parse(text: &str) -> Result<(Settings, Vec<Respelling>)> {
+    let mut fields = jsonc::read(text)?;
+    jsonc::check_version(&fields, FORMAT_VERSION)?;
+    let mut model = to_value(Settings::default())?;
+    for (key, item) in collections()? {
+        model[key]["*"] = item;
+    }
+    let respellings = spelling::respell(&mut fields, &model)?;
+    Ok((serde_path_to_error::deserialize(Value::from(fields))?, respellings))
+}
+
+/// The keys that hold named items, each with its default item.
+fn collections() -> Result<[(&'static str, Value); 3]> {
+    let (client, folder) =
+        (to_value(ClientSettings::default())?, to_value(FolderSettings::default())?);
+    Ok([("clients", client), ("projects", folder.clone()), ("plugins", folder)])
 }

@@ -40,6 +40,18 @@ fn an_edit_touches_only_what_changed() {
     assert_eq!(switched_on, HAND_WRITTEN.replace(", \"enabled\": false", ""));
 }
 
+#[test]
+fn a_changed_value_replaces_its_other_spelling() {
+    let text = r#"{"mcpServers": {"a": {"serverUrl": "https://a", "oauth": {"client_id": "x"}}}}"#;
+    assert_eq!(read(text).unwrap()["a"].as_ref().unwrap().oauth.client_id.as_deref(), Some("x"));
+
+    let wanted = entry(json!({"url": "https://b", "oauth": {"clientId": "y"}}));
+    let text = edited(text, |editor| editor.set("a", &wanted));
+
+    assert_eq!(read(&text).unwrap()["a"], Ok(wanted));
+    assert!(!text.contains("serverUrl") && !text.contains("client_id"));
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

@@ -1,0 +1,44 @@
+//! Reads keys in any letter case, since a `Deny` list that was ignored would fail open.
+
+use anyhow::{Result, ensure};
+use serde_json::{Map, Value};
+
+/// A key that was written otherwise than we spell it.
+pub struct Respelling {
+    pub path: Vec<String>,
+    pub written: String,
+    pub ours: String,
+}
+
+/// `client_id`, `ClientID` and `client-id` are all `clientid`.
+pub fn fold(key: &str) -> String {
+    key.to_ascii_lowercase().replace(['-', '_'], "")
+}
+
+/// Renames, at every level, the keys that `model` has in another spelling, outermost first.
+/// A `*` in the model stands for keys that people choose.
+pub fn respell(fields: &mut Map<String, Value>, model: &Value) -> Result<Vec<Respelling>> {
+    let Some(model) = model.as_object() else { return Ok(Vec::new()) };
+    let mut found = Vec::new();
+    for (written, mut value) in std::mem::take(fields) {
+        let ours =
+            model.keys().find(|ours| fold(ours) == fold(&written)).unwrap_or(&written).clone();
+        ensure!(
+            !fields.contains_key(&ours),
+            "\"{ours}\" stands twice, in different spellings. Merge the two"
+        );
+        if ours != written {
+            found.push(Respelling { path: Vec::new(), written, ours: ours.clone() });
+        }
+        if let (Value::Object(inner), Some(model)) =
+            (&mut value, model.get(&ours).or(model.get("*")))
+        {
+            for mut deeper in respell(inner, model)? {
+                deeper.path.insert(0, ours.clone());
+                found.push(deeper);
+            }
+        }
+        fields.insert(ours, value);
+    }
+    Ok(found)
+}
