@@ -12,9 +12,6 @@ use serde::Serialize;
 
 use crate::output;
 
-/// The most characters of a description or target that a row shows.
-const SUMMARY: usize = 72;
-
 /// Amber is for what waits on the person, and red for failure.
 pub fn status(status: Status) -> Span<'static> {
     match status {
@@ -76,11 +73,11 @@ pub fn tools(tools: &[ToolView]) -> Text<'static> {
     let rows = tools.iter().map(|tool| {
         let summary = match &tool.withheld {
             Some(reason) => format!("Not offered to clients: {reason}").yellow(),
-            None => shorten(tool.description.as_deref().unwrap_or_default()).dim(),
+            None => first_line(tool.description.as_deref().unwrap_or_default()).to_owned().dim(),
         };
         vec![tool.name.clone().into(), decision(tool.decision), summary]
     });
-    output::table(&["TOOL", "RULE", "DESCRIPTION"], rows.collect())
+    output::fitted(output::table(&["TOOL", "RULE", "DESCRIPTION"], rows.collect()))
 }
 
 /// Where the sign-in of the server `name` stands, and what the person can do.
@@ -176,14 +173,6 @@ pub fn count(number: usize, noun: &str) -> String {
 
 pub fn list<'a>(items: impl Iterator<Item = &'a String>) -> String {
     items.map(String::as_str).collect::<Vec<_>>().join(", ")
-}
-
-pub fn shorten(text: &str) -> String {
-    let line = first_line(text);
-    match line.char_indices().nth(SUMMARY) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line.into(),
-    }
 }
 
 pub fn first_line(text: &str) -> &str {

@@ -85,6 +85,16 @@ pub fn table(headings: &[&'static str], rows: Vec<Vec<Span<'static>>>) -> Text<'
     all().map(line).collect()
 }
 
+/// Cuts each line at the terminal's edge, for a table whose last column is only a reminder.
+pub fn fitted(mut text: Text<'static>) -> Text<'static> {
+    if io::stdout().is_terminal()
+        && let Ok((columns @ 1.., _)) = crossterm::terminal::size()
+    {
+        text.iter_mut().for_each(|line| cut(line, columns.into()));
+    }
+    text
+}
+
 /// Waits for `work` behind a spinner.
 pub async fn waiting<T>(message: &str, work: impl Future<Output = T>) -> T {
     let _spinner = spinner(message);
@@ -111,6 +121,22 @@ fn write_result(text: &str) {
             std::process::exit(1);
         }
     }
+}
+
+fn cut(line: &mut Line<'static>, width: usize) {
+    line.iter_mut().for_each(|span| span.content = inert(&span.content).into());
+    if line.width() <= width {
+        return;
+    }
+    let mut used = 0;
+    for span in line.iter_mut() {
+        let fits = |character: &char| {
+            used += Span::raw(character.to_string()).width();
+            used < width
+        };
+        span.content = span.content.chars().take_while(fits).collect();
+    }
+    line.push_span("…".dim());
 }
 
 fn labelled<'a>(label: Span<'a>, message: &'a str) -> Text<'a> {
@@ -147,6 +173,16 @@ mod tests {
     fn control_and_reordering_characters_become_text() {
         let shown = inert("a\x1b[2J\x07\r\n\u{9b}\x7f\u{202e}é\t日本");
         assert_eq!(shown, "a\\u001b[2J\\u0007\\u000d\\u000a\\u009b\\u007f\\u202eé\t日本");
+    }
+
+    #[test]
+    fn a_line_is_cut_by_the_room_that_it_takes() {
+        for (width, shown) in [(8, "ab日本語"), (7, "ab日本…"), (6, "ab日…"), (2, "a…")]
+        {
+            let mut line = Line::from_iter(["ab", "日本語"]);
+            cut(&mut line, width);
+            assert_eq!(line.to_string(), shown);
+        }
     }
 
     #[test]

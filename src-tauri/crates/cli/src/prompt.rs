@@ -3,12 +3,20 @@
 use std::io::{self, IsTerminal};
 
 use anyhow::{Result, anyhow};
+use inquire::ui::RenderConfig;
 use inquire::{Confirm, InquireError, MultiSelect, Password, PasswordDisplayMode, Select, Text};
 
-use crate::output::inert;
+use crate::output::{colour_allowed, inert};
 
 pub fn possible() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Makes the prompts follow the same rule on colour as all other output.
+pub fn set_style() {
+    let style =
+        if colour_allowed() { RenderConfig::default_colored() } else { RenderConfig::empty() };
+    inquire::set_global_render_config(style);
 }
 
 pub fn confirm(question: &str, default: bool) -> Result<bool> {

@@ -39,7 +39,7 @@ impl Activity {
         let filter = ActivityFilter { text, client, server, outcome };
         let calls = session.send(ListActivity { filter, before: None, limit }).await?;
         let headings = ["TIME", "CLIENT", "TOOL", "ACCOUNT", "OUTCOME", "TOOK", "DECISION"];
-        let table = output::table(&headings, calls.iter().map(row).collect());
+        let table = output::fitted(output::table(&headings, calls.iter().map(row).collect()));
         session.list(&calls, table, "No calls.")
     }
 }

@@ -119,10 +119,11 @@ fn table(servers: &[ImportCandidate]) -> Text<'static> {
             if server.disabled { "off" } else { "on" }.into(),
             server.sources.join(", ").into(),
             project.unwrap_or_default().into(),
-            describe::shorten(&server.target).dim(),
+            server.target.clone().dim(),
         ]
     });
-    output::table(&["NAME", "TYPE", "STATE", "FROM", "PROJECT", "TARGET"], rows.collect())
+    let headings = ["NAME", "TYPE", "STATE", "FROM", "PROJECT", "TARGET"];
+    output::fitted(output::table(&headings, rows.collect()))
 }
 
 /// Says what was changed or left out on the way. JSON holds that already.

@@ -18,7 +18,7 @@ use clap_complete::Shell;
 use keyrack_core::home::Home;
 
 use crate::session::Session;
-use crate::{output, panel};
+use crate::{output, panel, prompt};
 
 /// Set up MCP servers once, and give their tools to every AI client
 #[derive(Parser)]
@@ -94,9 +94,7 @@ impl Cli {
         if let Command::Bridge(bridge) = self.command {
             return bridge.run(&session.home);
         }
-        if !output::colour_allowed() {
-            inquire::set_global_render_config(inquire::ui::RenderConfig::empty());
-        }
+        prompt::set_style();
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(self.command.run(&session));
         // A read of standard input or of the keychain may never return.

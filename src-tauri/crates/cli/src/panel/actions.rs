@@ -89,15 +89,15 @@ impl Panel {
         if server.api_key.is_some() {
             self.ask(Purpose::ApiKey(Box::new(server)));
         } else {
-            self.notice = format!("Contacting {}…", server.name).into();
             self.begin_sign_in(&server.id, mode);
+            // From now on, and not only from the reply, leaving the panel cancels it.
+            self.signing_in = Some(server.id);
         }
     }
 
     pub fn begin_sign_in(&self, server: &str, mode: SignInMode) {
         self.send(SignIn { server: server.into(), mode }, |panel, sign_in| {
             let Some(sign_in) = sign_in else { return };
-            panel.notice = Text::default();
             (panel.signing_in, panel.saved_account) = (Some(sign_in.server), None);
             match sign_in.stage {
                 SignInStage::Waiting => panel.open(sign_in.url.as_deref()),
@@ -136,7 +136,11 @@ impl Panel {
     }
 
     pub fn close_finished_sign_in(&mut self) {
-        let Some(sign_in) = self.sign_in() else { return };
+        let Some(sign_in) = self.sign_in() else {
+            // It was ended elsewhere.
+            self.signing_in = None;
+            return;
+        };
         let SignInStage::Done { account, .. } = &sign_in.stage else { return };
         let mut notice = Text::from(format!("Signed in as {account}."));
         notice.extend(describe::sign_in_warnings(sign_in).into_iter().map(Stylize::yellow));

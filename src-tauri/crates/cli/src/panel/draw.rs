@@ -116,8 +116,10 @@ fn draw_pane(frame: &mut Frame, area: Rect, pane: Pane, is_dialog: bool, scroll:
     let border = if is_dialog { Style::new().yellow() } else { Style::new().dim() };
     let mut block = Block::new().borders(Borders::TOP).border_style(border).title(title);
     if hidden > 0 {
-        let place = format!(" {above} lines above, {} below: PgUp, PgDn ", hidden - above);
-        block = block.title(Line::from(place).right_aligned());
+        let more = [(above, "above (PgUp)"), (hidden - above, "below (PgDn)")];
+        let more = more.iter().filter(|(lines, _)| *lines > 0);
+        let more: Line = more.map(|(lines, place)| format!(" {lines} more {place} ")).collect();
+        block = block.title(more.right_aligned());
     }
     frame.render_widget(body.block(block).scroll((above.try_into().unwrap_or(u16::MAX), 0)), area);
 }

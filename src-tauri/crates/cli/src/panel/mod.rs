@@ -41,7 +41,8 @@ pub async fn run(session: &Session) -> Result<()> {
 
     outcome?;
     if let Some(server) = panel.signing_in {
-        session.send(CancelSignIn { server }).await?;
+        // Its server may have gone since, and then nothing is left to cancel.
+        let _ = panel.host.link.send(CancelSignIn { server }).await;
     }
     Ok(())
 }

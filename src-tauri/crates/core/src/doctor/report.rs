@@ -4,7 +4,7 @@
 //! else looks secret in the output that an error quotes, and who the person is.
 
 use std::env::consts::{ARCH, OS};
-use std::path::MAIN_SEPARATOR;
+use std::path::Path;
 
 use crate::VERSION;
 use crate::api::accounts::AccountView;
@@ -13,7 +13,8 @@ use crate::config::mask::{self, MASK};
 use crate::home::Home;
 
 pub fn of(mut checks: Vec<Check>, home: &Home, accounts: &[AccountView]) -> DoctorReport {
-    let hide = |text: &str| without_person(&without_secrets(text), home, accounts);
+    let hide =
+        |text: &str| without_addresses(without_home(&without_secrets(text), &home.user), accounts);
     let folder = hide(&home.data.to_string_lossy());
     let mut text = format!("Keyrack {VERSION} on {OS} {ARCH}, with its data in {folder}\n\n");
     for check in &mut checks {
@@ -43,12 +44,20 @@ fn without_secrets(text: &str) -> String {
     secrets.into_iter().fold(text.into(), |text, secret| text.replace(secret, MASK))
 }
 
-fn without_person(text: &str, home: &Home, accounts: &[AccountView]) -> String {
-    let mut text = text.to_owned();
-    if home.user.parent().is_some() {
-        let folder = home.user.join("");
-        text = text.replace(&*folder.to_string_lossy(), &format!("~{MAIN_SEPARATOR}"));
+fn without_home(text: &str, home: &Path) -> String {
+    let folder = home.components().as_path().to_string_lossy();
+    let mut pieces = text.split(&*folder);
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for rest in pieces {
+        // With a home of /home/al, /home/alice is another folder.
+        let is_home = home.parent().is_some() && !rest.starts_with(char::is_alphanumeric);
+        text += if is_home { "~" } else { &folder };
+        text += rest;
     }
+    text
+}
+
+fn without_addresses(text: String, accounts: &[AccountView]) -> String {
     let addresses = accounts.iter().filter(|account| account.label.contains('@'));
     addresses.fold(text, |text, account| text.replace(&account.label, MASK))
 }

@@ -49,7 +49,7 @@ impl Call {
         let result = match send(session, call.clone()).await {
             Err(error) if has_code(&error, Code::NeedsApproval) => {
                 output::note(error.to_string());
-                call.answer = Some(prompt::choose(&format!("Run {}?", call.tool), &ANSWERS)?);
+                call.answer = Some(prompt::choose("Your answer:", &ANSWERS)?);
                 send(session, call).await?
             }
             outcome => outcome?,

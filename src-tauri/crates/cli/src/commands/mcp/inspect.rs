@@ -10,7 +10,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Text};
 
 use super::manage;
-use crate::describe::{self, first_line, shorten, word};
+use crate::describe::{self, first_line, word};
 use crate::output;
 use crate::session::Session;
 
@@ -27,11 +27,11 @@ pub async fn list(session: &Session, wait: bool) -> Result<()> {
             if server.tools > 0 { server.tools.to_string().into() } else { "".into() },
             server.account.clone().unwrap_or_default().into(),
             describe::origin(server).unwrap_or_default().into(),
-            shorten(&server.target).dim(),
+            server.target.clone().dim(),
         ]
     };
     let headings = ["NAME", "TYPE", "STATUS", "TOOLS", "ACCOUNT", "FROM", "TARGET"];
-    let table = output::table(&headings, servers.iter().map(row).collect());
+    let table = output::fitted(output::table(&headings, servers.iter().map(row).collect()));
     session.list(&servers, table, "No MCP servers yet. Add one with `keyrack mcp install`.")?;
 
     for problem in session.snapshot().await?.problems {

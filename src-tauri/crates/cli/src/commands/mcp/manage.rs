@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use keyrack_core::api::Code;
 use keyrack_core::api::accounts::{LogOut, SignInMode};
 use keyrack_core::api::servers::{
-    AwaitServer, Reconnect, RemoveServer, ServerView, SetApiKey, ShowServer, Status, SwitchServer,
+    AwaitServer, Reconnect, RemoveServer, ScopeKind, ServerView, SetApiKey, ShowServer, Status,
+    SwitchServer,
 };
 
 use super::{WithSignIn, sign_in};
@@ -108,6 +109,9 @@ pub fn outcome(server: &ServerView) -> Result<String> {
         (Status::Idle, _) => Ok(format!("{name} is ready{account}, and starts on its first call")),
         (Status::Off, _) => bail!("{name} is off. Switch it on with `keyrack mcp enable {name}`"),
         (Status::NeedsSignIn, _) => bail!("{name} needs a sign-in: `keyrack mcp login {name}`"),
+        (Status::NeedsTrust, _) if server.scope == ScopeKind::Plugin => {
+            bail!("{name} has changed, and needs your trust again: `keyrack plugin add DIR`")
+        }
         (Status::NeedsTrust, _) => bail!("{name} needs your trust: `keyrack project trust`"),
         (_, Some(error)) => bail!("{name} is not connected: {error}"),
         (status, None) => bail!("{name} is {}", describe::status(status)),

@@ -1,0 +1,185 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import { HOME, WORK, fakeBrowser, mockProvider, visit } from '../fixtures/oauth/index.js';
+import { sandbox } from '../support/index.js';
+import { terminal } from './terminal.js';
+
+const LINK = /^http\S+\/authorize\?\S+(?=\n)/m;
+
+async function setUp(t) {
+  const [provider, browser] = [await mockProvider(t), await fakeBrowser(t)];
+  const box = await sandbox(t, { env: { BROWSER: browser.program } });
+  const link = await box.serve();
+  const install = (name) => box.ok(['mcp', 'install', name, 'http', provider.http.url]);
+  const whoami = async (name) =>
+    (await box.ok(['mcp', 'call', `mcp__${name}__whoami`, '-y'])).trim();
+  return { provider, browser, box, link, install, whoami };
+}
+
+/** The guide's `cf` and `cf2`: one sign-in, which the second server shares. */
+async function twoServers(t) {
+  const parts = await setUp(t);
+  await parts.install('cf');
+  await parts.box.ok(['mcp', 'login', 'cf']);
+  await parts.install('cf2');
+  await parts.link.status('cf2');
+  return parts;
+}
+
+test('without a terminal install opens no browser, and login opens and prints the link', async (t) => {
+  const { browser, box, link, install } = await setUp(t);
+  await install('cf');
+  assert.match((await box.run(['mcp', 'list', '--wait'])).stderr, /keyrack mcp login cf/);
+  assert.deepEqual([link.snapshot.signIns, browser.opened.all], [[], []]);
+
+  const { code, stdout, stderr } = await box.run(['mcp', 'login', 'cf']);
+  assert.deepEqual([code, stdout], [0, `cf is connected as ${WORK}, with 1 tool\n`]);
+  assert.deepEqual(browser.opened.all, [{ url: stderr.match(LINK)[0] }]);
+  await link.until(({ signIns }) => signIns.length === 0);
+  assert.match(await box.ok(['mcp', 'trace', 'cf']), /^✓ .*\n {2}http/m);
+});
+
+test('on a terminal install signs in, and a second server needs no browser', async (t) => {
+  const { provider, browser, box } = await setUp(t);
+  for (const name of ['cf', 'cf2']) {
+    const screen = await terminal(box, ['mcp', 'install', name, provider.http.url]);
+    assert.ok((await screen.exits()).includes(`${name} is connected as ${WORK}`));
+  }
+  assert.equal(browser.opened.all.length, 1);
+});
+
+test('--no-browser takes the pasted redirect, also after a wrong one', async (t) => {
+  const { browser, box, install } = await setUp(t);
+  await install('cf');
+  const login = box.start(['mcp', 'login', 'cf', '--no-browser', '--json']);
+  const { url } = await visit((await login.prints(LINK))[0], { account: HOME, comeBack: false });
+
+  login.child.stdin.write('\nnot an address\n');
+  await login.prints(/^warning: /m);
+  login.child.stdin.write(` ${url}\r\n`);
+  const { code, stdout } = await login.finished();
+  assert.deepEqual([code, JSON.parse(stdout).account, browser.opened.all], [0, HOME, []]);
+});
+
+test('a browser that cannot start leaves the printed link to follow', async (t) => {
+  const { box, install } = await setUp(t);
+  await install('cf');
+  const login = box.start(['mcp', 'login', 'cf'], { env: { BROWSER: 'no-such-browser' } });
+  await login.prints(/warning: Cannot start no-such-browser/);
+  await visit(login.stderr.match(LINK)[0]);
+  assert.equal((await login.finished()).code, 0);
+});
+
+test('a refused sign-in fails, and the trace shows the step', async (t) => {
+  const { provider, box, install } = await setUp(t);
+  provider.intercept = ({ path }, response) => path === '/token' && response.writeHead(500).end();
+  await install('cf');
+  const { code, stderr } = await box.run(['mcp', 'login', 'cf']);
+  assert.equal(code, 1);
+  assert.match(stderr, /keyrack mcp trace cf/);
+  assert.match(await box.ok(['mcp', 'trace', 'cf']), /^✕ .*\n {2}http.*\/token$/m);
+});
+
+test('a provider that registers no client says what to create, and the flags then work', async (t) => {
+  const { provider, box, install } = await setUp(t);
+  provider.metadata = { registration_endpoint: undefined };
+  await install('cf');
+  const refused = await box.run(['mcp', 'login', 'cf']);
+  assert.equal(refused.code, 1);
+  const [, uri] = refused.stderr.match(/^Redirect URI: (.*)\n.*--client-id/m);
+
+  provider.clients.set('mine', { client_id: 'mine', redirect_uris: [uri] });
+  await box.ok(['mcp', 'install', 'cf', '--replace', '--client-id', 'mine', provider.http.url]);
+  assert.equal((await box.json(['mcp', 'login', 'cf'])).account, WORK);
+});
+
+test('reset-auth switches one server, warns of the same account, and Ctrl-C puts it back', async (t) => {
+  const { browser, box, whoami } = await twoServers(t);
+  const same = await box.run(['mcp', 'reset-auth', 'cf2']);
+  assert.ok(same.stderr.includes(`warning: That is ${WORK} again`), same.stderr);
+
+  browser.account = HOME;
+  await box.ok(['mcp', 'reset-auth', 'cf2']);
+  assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);
+
+  browser.account = null;
+  const screen = await terminal(box, ['mcp', 'reset-auth', 'cf2']);
+  await screen.sees(/Waiting for the sign-in/);
+  await screen.press('C-c');
+  assert.match(await screen.exits(1), /Cancelled/);
+  assert.equal(await whoami('cf2'), HOME);
+});
+
+test('a renewal as somebody else changes nothing until the person agrees', async (t) => {
+  const { browser, box, whoami } = await twoServers(t);
+  browser.account = HOME;
+  const unasked = await box.run(['mcp', 'login', 'cf2'], { input: 'y\n' });
+  assert.equal(unasked.code, 1);
+  assert.equal(await whoami('cf2'), WORK);
+
+  const screen = await terminal(box, ['mcp', 'login', 'cf2']);
+  await screen.answer(/from now on\? \(y\/N\)/, 'y');
+  await screen.exits();
+  assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);
+});
+
+test('accounts are listed, renamed, given to a server and signed out', async (t) => {
+  const { provider, box, link, whoami } = await twoServers(t);
+  assert.match(await box.ok(['account', 'list']), /^work@example\.com +yes +cf, cf2 +http/m);
+  await box.ok(['account', 'rename', WORK, 'Work']);
+
+  assert.equal(await box.ok(['mcp', 'logout', 'cf2']), 'Signed cf2 out\n');
+  await link.status('cf2', 'needs-sign-in');
+  assert.equal(await box.ok(['account', 'use', 'cf2', 'Work']), 'cf2 now uses Work\n');
+  assert.equal(await whoami('cf2'), WORK);
+  assert.equal((await box.run(['account', 'use', 'cf2', 'nobody'])).code, 1);
+
+  await box.ok(['account', 'sign-out', 'Work']);
+  assert.deepEqual([await box.json(['account', 'list']), provider.grants[0].ended], [[], true]);
+});
+
+test("the panel's a switches the highlighted server's account, and no other's", async (t) => {
+  const { browser, box, whoami } = await twoServers(t);
+  const screen = await terminal(box, ['tui']);
+  const row = (name, account) => new RegExp(`✓ +${name} +http +connected +1 tool +${account}`);
+  await screen.sees(row('cf2', WORK));
+
+  browser.account = HOME;
+  await screen.press('j', 'a');
+  await screen.sees(row('cf2', HOME));
+  await screen.sees(/Signed in as home@example\.com/);
+  assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);
+
+  // Esc, and leaving the panel, both put the former account back.
+  browser.account = null;
+  await screen.press('a');
+  await screen.sees(/Sign in to cf2 at this link/);
+  await screen.press('Escape');
+  await screen.sees(row('cf2', HOME));
+  await screen.press('a');
+  await screen.sees(/Sign in to cf2 at this link/);
+  await screen.press('C-c');
+  await screen.exits();
+  assert.equal(await whoami('cf2'), HOME);
+});
+
+test('in the panel a sign-in also ends with a pasted address or a saved account', async (t) => {
+  const { browser, box, whoami } = await twoServers(t);
+  browser.account = null;
+  const screen = await terminal(box, ['tui']);
+  await screen.sees(/q quit/);
+
+  const opened = browser.opened.next();
+  await screen.press('a');
+  const { url } = await visit((await opened).url, { account: HOME, comeBack: false });
+  await screen.paste(url);
+  await screen.answer(/Finish the sign-in/);
+  await screen.sees(/Signed in as home@example\.com/);
+
+  await screen.press('j', 'a');
+  await screen.sees(/choose a saved account.*\s+home@example\.com/);
+  await screen.press('Down', 'Enter');
+  await screen.sees(/Signed in as home@example\.com/);
+  assert.deepEqual([await whoami('cf'), await whoami('cf2')], [HOME, HOME]);
+});
