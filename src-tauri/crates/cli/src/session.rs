@@ -43,10 +43,6 @@ impl Session {
         Ok(follower)
     }
 
-    pub async fn snapshot(&self) -> Result<Snapshot> {
-        Ok(self.follow(Front::Follower).await?.snapshot)
-    }
-
     /// Prints `value` under `--json`, and `text` otherwise.
     pub fn report<'a>(&self, value: &impl Serialize, text: impl Into<Text<'a>>) -> Result<()> {
         if self.json {
@@ -68,6 +64,19 @@ impl Session {
 }
 
 impl Follower {
+    /// Keeps following meanwhile, so the snapshot is no older than the reply.
+    pub async fn send<C: Command>(&mut self, command: C) -> Result<C::Reply> {
+        let link = self.link.clone();
+        let mut reply = std::pin::pin!(link.send(command));
+        loop {
+            tokio::select! {
+                biased;
+                event = self.next() => drop(event?),
+                reply = &mut reply => return Ok(reply?),
+            }
+        }
+    }
+
     pub async fn next(&mut self) -> Result<Event> {
         let Some(mut event) = self.events.recv().await else { bail!("Keyrack has stopped") };
         match &mut event {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 use keyrack_core::api::permissions::{AnswerReview, Decision, ListRules, RemoveRule, SetRule};
+use keyrack_core::host::Front;
 use ratatui::style::Stylize;
 use serde_json::json;
 
@@ -73,7 +74,7 @@ async fn set(session: &Session, rule: String, decision: Decision) -> Result<()> 
 }
 
 async fn review(session: &Session) -> Result<()> {
-    let reviews = session.snapshot().await?.reviews;
+    let reviews = session.follow(Front::Follower).await?.snapshot.reviews;
     if reviews.is_empty() || session.json || !prompt::possible() {
         let changes = reviews.iter().flat_map(|review| &review.changes);
         let text = changes.flat_map(describe::change).collect();

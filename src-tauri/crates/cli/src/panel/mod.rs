@@ -28,9 +28,9 @@ pub async fn run(session: &Session) -> Result<()> {
     if !prompt::possible() || !io::stdout().is_terminal() {
         return Err(usage("The panel needs a terminal. `keyrack mcp list` works without one"));
     }
-    // Asking from this folder brings in its project's servers.
-    session.send(ListServers { wait: false }).await?;
     let mut panel = Panel::new(session.follow(Front::Panel).await?);
+    // Asking from this folder brings in its project's servers.
+    panel.host.send(ListServers { wait: false }).await?;
 
     let mut terminal = ratatui::try_init()?;
     // Pasted text then comes whole, and not as keys. Older Windows consoles cannot do that.
@@ -42,7 +42,7 @@ pub async fn run(session: &Session) -> Result<()> {
     outcome?;
     if let Some(server) = panel.signing_in {
         // Its server may have gone since, and then nothing is left to cancel.
-        let _ = panel.host.link.send(CancelSignIn { server }).await;
+        let _ = panel.host.send(CancelSignIn { server }).await;
     }
     Ok(())
 }

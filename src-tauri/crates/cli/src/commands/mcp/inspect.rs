@@ -15,8 +15,9 @@ use crate::output;
 use crate::session::Session;
 
 pub async fn list(session: &Session, wait: bool) -> Result<()> {
+    let mut host = session.follow(Front::Follower).await?;
     let spinner = wait.then(|| output::spinner("Waiting for servers to start"));
-    let servers = session.send(ListServers { wait }).await?;
+    let servers = host.send(ListServers { wait }).await?;
     drop(spinner);
 
     let row = |server: &ServerView| {
@@ -34,7 +35,7 @@ pub async fn list(session: &Session, wait: bool) -> Result<()> {
     let table = output::fitted(output::table(&headings, servers.iter().map(row).collect()));
     session.list(&servers, table, "No MCP servers yet. Add one with `keyrack mcp install`.")?;
 
-    for problem in session.snapshot().await?.problems {
+    for problem in &host.snapshot.problems {
         output::warning(&problem.message);
     }
     let worth_a_warning = |server: &&ServerView| {
