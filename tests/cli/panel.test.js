@@ -127,6 +127,16 @@ test('approvals are answered in the panel, and by no key meant for something els
   assert.deepEqual(box.readJson('.keyrack/settings.json').permissions.allow, ['mcp__a__echo']);
 });
 
+test('an approval says when its arguments are too long to show whole', async (t) => {
+  const mock = await mockServer(t);
+  const { link, screen } = await open(t, { a: mock.http });
+  const text = '日'.repeat(50_000);
+  const result = unapproved(link, 'mcp__a__echo', { text });
+  await screen.sees(/more below[^]*The last \d+ bytes are not shown/);
+  await screen.press('1');
+  assert.equal(textOf(await result), text);
+});
+
 test("a server's form is filled in, and its link shown whole and declined", async (t) => {
   const ask = async (params, call) => JSON.stringify(await call.ask('elicitation/create', params));
   const mock = await mockServer(t, { tools: { ask } });

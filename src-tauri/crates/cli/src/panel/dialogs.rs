@@ -22,6 +22,9 @@ pub struct Pane {
     pub from_bottom: bool,
 }
 
+/// The pane is laid out again after every key, which megabytes would make slow.
+const ARGUMENT_BYTES: usize = 100_000;
+
 const LIST_HINTS: Hints = &[
     ("↑↓", "select"),
     ("Space", "on/off"),
@@ -88,7 +91,7 @@ fn approval(approval: &Approval) -> Pane {
         ("Server", Span::raw(approval.server.clone()).into()),
         ("Account", optional(&approval.account)),
         ("Project", optional(&approval.project)),
-        ("Arguments", approval.arguments.clone().into()),
+        ("Arguments", arguments(&approval.arguments)),
         ("Description", optional(&approval.description)),
     ]));
     Pane::new(
@@ -96,6 +99,16 @@ fn approval(approval: &Approval) -> Pane {
         body,
         &[("1", "allow once"), ("2", "allow always"), ("3", "deny")],
     )
+}
+
+fn arguments(json: &str) -> Text<'static> {
+    let (shown, rest) = json.split_at(json.floor_char_boundary(ARGUMENT_BYTES));
+    let mut text = Text::default();
+    if !rest.is_empty() {
+        text.push_line(format!("The last {} bytes are not shown.", rest.len()).yellow());
+    }
+    text.extend(Text::from(shown.to_owned()));
+    text
 }
 
 fn question(question: &Question) -> Pane {
