@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 
-import { mockServer, never, sandbox, textOf } from '../support/index.js';
+import { deferred, mockServer, never, sandbox, textOf } from '../support/index.js';
 import { LIST_CHANGED, clientView, gateway, heard, startListening } from './setup.js';
 
 test('five bridges that start at once share one host and one server', async (t) => {
@@ -67,6 +67,20 @@ test('after a stop, only a request makes a bridge start a host', async (t) => {
   await assert.rejects(box.link(), { code: /ECONNREFUSED|ENOENT/ });
   assert.equal(textOf(await client.call('mcp__s__echo', { text: 'back' })), 'back');
   assert.equal((await client.close()).code, 0);
+});
+
+test('a call that finishes while the host stops gets its whole reply', async (t) => {
+  const release = deferred();
+  const mock = await mockServer(t, { tools: { last: () => release.promise } });
+  const { box, link, connect } = await gateway(t, { s: mock.ws });
+  const clients = [await connect('bridge'), await connect('http')];
+  const results = clients.map((client) => client.call('mcp__s__last'));
+  await mock.received.until(() => mock.calls.length === 2);
+  await link.send('StopHost');
+  const text = 'x'.repeat(500_000);
+  release.resolve(text);
+  for (const result of results) assert.ok(textOf(await result) === text);
+  assert.equal((await box.host.finished()).code, 0);
 });
 
 test('a shared server keeps projects and clients apart as its entry says', async (t) => {

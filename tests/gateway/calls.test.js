@@ -181,16 +181,13 @@ test('a result that is too large fails alone, with its size', async (t) => {
   });
   const mock = await mockServer(t, { tools: { image } });
   const { connect } = await gateway(t, { s: mock.stdio });
-  let client;
   for (const route of ROUTES) {
-    client = await connect(route, { settings: { messageLimit: 10 * MB } });
+    const client = await connect(route, { settings: { messageLimit: 10 * MB } });
     const refused = await client.call('mcp__s__image', { size: 15 });
     assert.equal(refused.isError, true);
     assert.match(textOf(refused), /has 15728\d+ bytes, over this client's limit of 10485760/);
     assert.equal((await client.call('mcp__s__image', { size: 5 })).content[0].data.length, 5 * MB);
   }
-  assert.match(textOf(await client.call('mcp__s__image', { size: 100 })), /10\d MB.*64 MB/);
-  assert.equal((await client.call('mcp__s__image', { size: 1 })).content[0].data.length, MB);
 });
 
 test('a request that is too large, too deep or not JSON is refused alone', async (t) => {

@@ -130,6 +130,30 @@ test('each client has its own selection, counted against its cap and never cut s
   assert.equal((await (await connect()).tools()).length, 604);
 });
 
+test('a selection follows its server through a rename, a removal and an undo', async (t) => {
+  const mock = await mockServer(t, { tools: numbered(2) });
+  const clients = {
+    chosen: { servers: ['a'], hiddenTools: ['mcp__a__tool0'], aliases: { mcp__a__tool1: 'mine' } },
+    hiding: { hiddenServers: ['a'] },
+    pinned: { server: 'a', onlyTools: ['mcp__a__tool0'] },
+  };
+  const { link, connect } = await gateway(t, { a: mock.http, other: mock.http }, { clients });
+  const all = await Promise.all(Object.keys(clients).map((name) => connect('bridge', { name })));
+  const lists = () => Promise.all(all.map((client) => client.toolNames()));
+  const others = ['keyrack_status', 'mcp__other__tool0', 'mcp__other__tool1'];
+  const expected = [['keyrack_status', 'mine'], others, ['tool0']];
+  assert.deepEqual(await lists(), expected);
+
+  await link.send('EditServer', { server: 'a', draft: { name: 'b', entry: mock.http } });
+  await link.status('b');
+  assert.deepEqual(await lists(), expected);
+  await link.send('RemoveServer', { server: 'b' });
+  assert.deepEqual(await lists(), [['keyrack_status'], others, []]);
+  await link.send('RestoreServer', { server: 'b' });
+  await link.status('b');
+  assert.deepEqual(await lists(), expected);
+});
+
 test('two accounts on one URL are told apart, and each client can be given one', async (t) => {
   const [provider, browser] = [await mockProvider(t), await fakeBrowser(t)];
   const permissions = { allow: ['mcp__cf__*', 'mcp__cf2__*'] };

@@ -60,7 +60,7 @@ impl Bridge {
             match line {
                 Line::Text(text) => self.forward(&text, Json::parse(text.clone()).ok()).await,
                 Line::TooLong { size, head, tail } => {
-                    stdio::print_frame(&gateway::too_long(size, &head, &tail));
+                    stdio::print(&gateway::too_long(size, &head, &tail));
                 }
             }
         }

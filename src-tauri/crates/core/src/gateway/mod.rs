@@ -18,6 +18,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::api::clients::NameForm;
 use crate::gate::Gate;
@@ -31,6 +32,8 @@ pub use view::schema::withheld;
 
 /// Changes that come this close together reach clients as one.
 const COALESCE: Duration = Duration::from_millis(50);
+/// How long a connection that is closing gets to write what it still has.
+const LAST_WRITES: Duration = Duration::from_secs(2);
 
 /// A bridge's command line, which overrides the client's settings.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,6 +54,7 @@ pub struct Gateway {
     /// Tells sessions that their view may have changed.
     changed: watch::Sender<()>,
     stopping: CancellationToken,
+    connections: TaskTracker,
 }
 
 impl Gateway {
@@ -70,6 +74,7 @@ impl Gateway {
             http: http::Endpoint::open(services),
             changed: watch::Sender::new(()),
             stopping: CancellationToken::new(),
+            connections: TaskTracker::new(),
         });
         gateway.reconcile_http();
         gateway.publish_clients();
@@ -77,12 +82,12 @@ impl Gateway {
         gateway
     }
 
-    /// Call it once the gate has let its last calls finish.
+    /// Lets the last replies reach their clients. Call it once the gate's calls have finished.
     pub async fn shut_down(&self) {
-        // Lets those calls' replies reach their clients.
-        tokio::time::sleep(Duration::from_millis(5)).await;
         self.stopping.cancel();
         self.roster.sessions().iter().for_each(|session| session.close());
+        self.connections.close();
+        self.connections.wait().await;
     }
 
     async fn follow(self: Arc<Self>) {

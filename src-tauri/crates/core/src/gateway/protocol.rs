@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::outbox::encode;
 use crate::upstream::Era;
 use crate::wire::{self, Frame, Json, Object, Remains};
 
@@ -140,18 +141,15 @@ pub fn code_of(error: &Json) -> Option<ErrorCode> {
     error.get("code")?.read()
 }
 
-/// The reply to a message that has no id, or whose id cannot be read.
-pub fn refusal(code: ErrorCode, message: &str) -> Frame {
-    Frame::Response { id: Json::NULL, outcome: Err(error(code, message)) }
+/// The encoded reply to a message that is not taken in. Its id may be unknown.
+pub fn refusal(id: Option<Json>, error: Json) -> Vec<u8> {
+    encode(&Frame::Response { id: id.unwrap_or(Json::NULL), outcome: Err(error) })
 }
 
-/// The reply to a client's line that was skipped for its size.
-pub fn too_long(size: usize, head: &Bytes, tail: &[u8]) -> Frame {
+/// The refusal of a client's line that was skipped for its size.
+pub fn too_long(size: usize, head: &Bytes, tail: &[u8]) -> Vec<u8> {
     let message = format!("Keyrack refused the request: {}", wire::too_large(size));
-    Frame::Response {
-        id: Remains::of(head, tail).id.unwrap_or(Json::NULL),
-        outcome: Err(error(ErrorCode::INVALID_REQUEST, &message)),
-    }
+    refusal(Remains::of(head, tail).id, error(ErrorCode::INVALID_REQUEST, &message))
 }
 
 /// The id of an encoded reply, and whether it is a result. Both come first, so no more is read.

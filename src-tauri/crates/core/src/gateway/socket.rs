@@ -6,9 +6,9 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::outbox::{Message, Outbox, encode};
+use super::outbox::{Message, Outbox};
 use super::session::{Incoming, Session, Sharing};
-use super::{BridgeOptions, Gateway, protocol};
+use super::{BridgeOptions, Gateway, LAST_WRITES, protocol};
 use crate::api::Caller;
 use crate::host::Connection;
 use crate::wire::Line;
@@ -26,11 +26,13 @@ impl Gateway {
     ) {
         let Connection { mut lines, writer } = connection;
         let session = Session::open(self, options, &caller, Sharing::OneClient);
-        let _closing = session.close_on_drop();
+        let _open = self.connections.token();
+        if self.stopping.is_cancelled() {
+            session.close();
+        }
         let (outbox, messages) = Outbox::new();
-        let _writing = AbortOnDropHandle::new(tokio::spawn(write(messages, writer)));
-        let _following =
-            AbortOnDropHandle::new(tokio::spawn(session.clone().follow(outbox.clone())));
+        let writing = AbortOnDropHandle::new(tokio::spawn(write(messages, writer)));
+        tokio::spawn(session.clone().follow(outbox.clone()));
         let read = async {
             while let Ok(Some(line)) = lines.next().await {
                 let incoming = match line {
@@ -46,11 +48,14 @@ impl Gateway {
                     }
                     Ok(None) => {}
                     // Awaited here, so that a client that floods and never reads is not read either.
-                    Err(refusal) => drop(outbox.send(encode(&refusal)).await),
+                    Err(refusal) => drop(outbox.send(refusal).await),
                 }
             }
         };
         session.until_closed(read).await;
+        session.close();
+        drop(outbox);
+        let _ = tokio::time::timeout(LAST_WRITES, writing).await;
     }
 }
 

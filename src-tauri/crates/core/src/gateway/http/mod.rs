@@ -8,9 +8,11 @@ mod tokens;
 
 use std::convert::Infallible;
 use std::net::Ipv4Addr;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::{BoxFuture, FutureExt, poll_fn};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -19,7 +21,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::Gateway;
+use super::{Gateway, LAST_WRITES};
 use crate::services::Services;
 
 const PATH: &str = "/mcp";
@@ -124,25 +126,52 @@ impl Gateway {
                 tokio::time::sleep(RETRY).await;
                 continue;
             };
-            let serve =
-                stop.child_token().run_until_cancelled_owned(self.clone().serve_connection(stream));
-            tokio::spawn(async move {
+            let serve = self.clone().serve_connection(stream, stop.child_token());
+            self.connections.spawn(async move {
                 serve.await;
                 drop(place);
             });
         }
     }
 
-    async fn serve_connection(self: Arc<Self>, stream: TcpStream) {
+    /// Once stopped, a response under way gets a moment to finish.
+    async fn serve_connection(self: Arc<Self>, stream: TcpStream, stop: CancellationToken) {
+        let deadline = async {
+            stop.cancelled().await;
+            tokio::time::sleep(LAST_WRITES).await;
+        };
+        tokio::select! {
+            biased;
+            () = self.speak_http(stream, stop.clone()) => {}
+            () = deadline => {}
+        }
+    }
+
+    /// Boxed, since the compiler cannot prove hyper's connection `Send` across an await.
+    fn speak_http(
+        self: Arc<Self>,
+        stream: TcpStream,
+        stop: CancellationToken,
+    ) -> BoxFuture<'static, ()> {
         let _ = stream.set_nodelay(true);
-        let gateway = &self;
-        let service = service_fn(|request| async move {
-            Ok::<_, Infallible>(gateway.respond(request).await.unwrap_or_else(responses::refused))
+        let service = service_fn(move |request| {
+            let gateway = self.clone();
+            async move {
+                Ok::<_, Infallible>(
+                    gateway.respond(request).await.unwrap_or_else(responses::refused),
+                )
+            }
         });
-        // An error here is a client that left or sent something other than HTTP.
-        let _ = http1::Builder::new()
+        let mut connection = http1::Builder::new()
             .auto_date_header(false)
-            .serve_connection(TokioIo::new(stream), service)
-            .await;
+            .serve_connection(TokioIo::new(stream), service);
+        let mut stopped = Box::pin(stop.cancelled_owned().fuse());
+        Box::pin(poll_fn(move |context| {
+            if stopped.poll_unpin(context).is_ready() {
+                Pin::new(&mut connection).graceful_shutdown();
+            }
+            // An error here is a client that left or sent something other than HTTP.
+            connection.poll_unpin(context).map(drop)
+        }))
     }
 }

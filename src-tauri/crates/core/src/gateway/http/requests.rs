@@ -59,7 +59,7 @@ impl Gateway {
             Incoming::One(Frame::Request { id, method, params }) if is_modern => {
                 let session = self.http.sessions.stateless(self, client);
                 checks::mirrors_body(headers, method, params, &session).map_err(|error| {
-                    Refusal::bad_request(Frame::Response { id: id.clone(), outcome: Err(error) })
+                    Refusal::bad_request(protocol::refusal(Some(id.clone()), error))
                 })?;
                 session
             }

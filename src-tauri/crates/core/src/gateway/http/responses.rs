@@ -15,10 +15,9 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::gateway::outbox::{Message, Outbox, encode};
+use crate::gateway::outbox::{Message, Outbox};
 use crate::gateway::protocol;
 use crate::gateway::session::Reply;
-use crate::wire::Frame;
 
 /// A response is never silent for longer, so that the client does not give up on it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -27,20 +26,20 @@ const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 type Events = BoxStream<'static, Result<Chunk<Bytes>, Infallible>>;
 pub type Response = http::Response<Either<Full<Bytes>, StreamBody<Events>>>;
 
-pub struct Refusal(pub StatusCode, pub Box<Frame>);
+pub struct Refusal(pub StatusCode, pub Vec<u8>);
 
 impl Refusal {
     pub fn new(status: StatusCode, message: &str) -> Self {
-        Self(status, protocol::refusal(ErrorCode::INVALID_REQUEST, message).into())
+        Self(status, protocol::refusal(None, protocol::error(ErrorCode::INVALID_REQUEST, message)))
     }
 
-    pub fn bad_request(reply: Frame) -> Self {
-        Self(StatusCode::BAD_REQUEST, reply.into())
+    pub fn bad_request(reply: Vec<u8>) -> Self {
+        Self(StatusCode::BAD_REQUEST, reply)
     }
 }
 
 pub fn refused(Refusal(status, reply): Refusal) -> Response {
-    let mut response = json(status, encode(&reply));
+    let mut response = json(status, reply);
     let headers = response.headers_mut();
     match status {
         StatusCode::UNAUTHORIZED => {

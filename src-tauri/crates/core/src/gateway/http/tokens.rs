@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use crate::board::Board;
 use crate::config::id::digest;
 use crate::files;
 use crate::gateway::protocol::unguessable;
@@ -16,6 +18,7 @@ const FORMAT_VERSION: u32 = 1;
 
 pub struct Tokens {
     path: PathBuf,
+    board: Arc<Board>,
     clients: Mutex<Clients>,
 }
 
@@ -35,7 +38,7 @@ impl Tokens {
             services.board.report(&path.to_string_lossy(), Some(format!("{error:#}")));
             Clients::new()
         });
-        Self { path, clients: Mutex::new(clients) }
+        Self { path, board: services.board.clone(), clients: Mutex::new(clients) }
     }
 
     pub fn owner(&self, token: &str) -> Option<String> {
@@ -65,6 +68,7 @@ impl Tokens {
         file.clients.extend(token.map(|token| (digest(token), client.into())));
         files::write(&self.path, serde_json::to_string_pretty(&file)?)?;
         *current = file.clients;
+        self.board.report(&self.path.to_string_lossy(), None);
         Ok(())
     }
 }

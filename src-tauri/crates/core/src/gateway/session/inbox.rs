@@ -9,7 +9,7 @@ use rmcp::model::ErrorCode;
 use tokio::time::Instant;
 
 use super::{Exchange, Session, Sharing, State};
-use crate::gateway::outbox::{Outbox, encode};
+use crate::gateway::outbox::Outbox;
 use crate::gateway::protocol::{self, Terms};
 use crate::upstream::Era;
 use crate::wire::{Frame, Json, Object, Remains};
@@ -27,8 +27,8 @@ pub enum Incoming {
 pub struct Reply(Awaited);
 
 enum Awaited {
-    One(Admitted),
-    Batch(Vec<Result<Admitted, Frame>>),
+    One(Box<Admitted>),
+    Batch(Vec<Result<Admitted, Vec<u8>>>),
 }
 
 struct Admitted {
@@ -46,7 +46,7 @@ struct Slot {
 
 impl Incoming {
     /// The error is the reply to send.
-    pub fn parse(text: Bytes) -> Result<Self, Frame> {
+    pub fn parse(text: Bytes) -> Result<Self, Vec<u8>> {
         let parsed = Json::parse(text.clone()).and_then(|json| match json.items() {
             Some(items) if !items.is_empty() => {
                 items.iter().map(Frame::from_json).collect::<Result<_, _>>().map(Self::Batch)
@@ -56,9 +56,9 @@ impl Incoming {
         parsed.map_err(|error| {
             // With its id, a request that is only too deep or misshapen does not go unanswered.
             let remains = Remains::of(&text, &text);
-            let id = remains.id.filter(|_| !remains.is_response).unwrap_or(Json::NULL);
+            let id = remains.id.filter(|_| !remains.is_response);
             let message = format!("Keyrack cannot read the message: {error:#}");
-            Frame::Response { id, outcome: Err(protocol::error(ErrorCode::PARSE_ERROR, &message)) }
+            protocol::refusal(id, protocol::error(ErrorCode::PARSE_ERROR, &message))
         })
     }
 }
@@ -69,9 +69,11 @@ impl Session {
         self: &Arc<Self>,
         incoming: Incoming,
         outbox: &Outbox,
-    ) -> Result<Option<Reply>, Frame> {
+    ) -> Result<Option<Reply>, Vec<u8>> {
         let awaited = match incoming {
-            Incoming::One(frame) => self.take(frame, outbox).transpose()?.map(Awaited::One),
+            Incoming::One(frame) => {
+                self.take(frame, outbox).transpose()?.map(Box::new).map(Awaited::One)
+            }
             Incoming::Batch(frames) => {
                 let all: Vec<_> =
                     frames.into_iter().filter_map(|it| self.take(it, outbox)).collect();
@@ -81,11 +83,11 @@ impl Session {
         Ok(awaited.map(Reply))
     }
 
-    fn take(self: &Arc<Self>, frame: Frame, outbox: &Outbox) -> Option<Result<Admitted, Frame>> {
+    fn take(self: &Arc<Self>, frame: Frame, outbox: &Outbox) -> Option<Result<Admitted, Vec<u8>>> {
         match frame {
             Frame::Request { id, method, params } => {
                 let admitted = self.admit(id.clone(), method, params, outbox);
-                return Some(admitted.map_err(|error| Frame::Response { id, outcome: Err(error) }));
+                return Some(admitted.map_err(|error| protocol::refusal(Some(id), error)));
             }
             Frame::Response { id, outcome } => self.questions.answer(&id, outcome),
             Frame::Notification { method, params } => match method.as_str() {
@@ -177,7 +179,7 @@ impl Reply {
         let replies = join_all(batch.into_iter().map(|request| async {
             match request {
                 Ok(request) => request.run().await.map(|(text, slot)| (text, Some(slot))),
-                Err(refusal) => Some((encode(&refusal), None)),
+                Err(refusal) => Some((refusal, None)),
             }
         }));
         let (texts, slots): (Vec<_>, Vec<_>) = replies.await.into_iter().flatten().unzip();

@@ -154,10 +154,6 @@ impl Session {
         self.closed.is_cancelled()
     }
 
-    pub fn close_on_drop(&self) -> impl Drop {
-        OnDrop(|| self.close())
-    }
-
     pub async fn until_closed(&self, work: impl Future<Output = ()>) {
         self.closed.run_until_cancelled(work).await;
     }
