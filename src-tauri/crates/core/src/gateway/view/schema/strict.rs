@@ -15,7 +15,7 @@ pub fn simplify(mut schema: Value) -> Result<Value, String> {
     if let Some(link) = links.find(|link| !link.starts_with('#')) {
         return Err(format!("its input schema refers to {link}, which this client cannot follow"));
     }
-    let mut inliner = Inliner { root: &schema, path: vec!["#".into()], parts: 0, has_cycle: false };
+    let mut inliner = Inliner { root: &schema, path: vec!["#".into()], parts: 0, has_cut: false };
     let mut inlined = schema.clone();
     if let Some(keywords) = inlined.as_object_mut() {
         keywords.retain(|keyword, _| keyword != "$defs" && keyword != "definitions");
@@ -23,7 +23,7 @@ pub fn simplify(mut schema: Value) -> Result<Value, String> {
     inliner.inline(&mut inlined, 0);
     let is_composed =
         ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|key| schema.get(key).is_some());
-    if inliner.has_cycle || is_composed {
+    if inliner.has_cut || is_composed {
         schema = inlined;
     }
     fill_in(&mut schema);
@@ -39,7 +39,7 @@ struct Inliner<'a> {
     /// The references being written out, outermost first.
     path: Vec<String>,
     parts: usize,
-    has_cycle: bool,
+    has_cut: bool,
 }
 
 impl Inliner<'_> {
@@ -50,9 +50,8 @@ impl Inliner<'_> {
         let Some(Value::String(link)) = keywords.shift_remove("$ref") else {
             return for_each_part(keywords, |_, part| self.inline(part, depth + 1));
         };
-        let is_cycle = self.path.contains(&link);
-        self.has_cycle |= is_cycle;
-        let may_follow = !is_cycle && self.parts < MOST_PARTS && depth < DEEPEST;
+        let may_follow = !self.path.contains(&link) && self.parts < MOST_PARTS && depth < DEEPEST;
+        self.has_cut |= !may_follow;
         let target = resolve(self.root, &link).and_then(Value::as_object).filter(|_| may_follow);
         for (keyword, value) in target.into_iter().flatten() {
             keywords.entry(keyword).or_insert_with(|| value.clone());
