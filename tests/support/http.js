@@ -8,6 +8,8 @@ export { text as readBody } from 'node:stream/consumers';
 /** Serves `handler`, or a ready-made server. Gives `{server, port, origin, stop, start}`. */
 export async function listen(t, handler) {
   const server = typeof handler === 'function' ? createServer(handler) : handler;
+  // On a busy machine, Node closes an idle connection late, under a request that has just come.
+  server.keepAliveTimeout = 0;
   const sockets = new Set();
   server.on('connection', (socket) => {
     sockets.add(socket);

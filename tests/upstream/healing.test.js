@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { listen, mockServer, never } from '../support/index.js';
 import { EVENT_STREAM, JSON_BODY, failureOf, host, rpc, text } from './helpers.js';
@@ -179,6 +180,21 @@ test('a listen stream that ends is opened again, with its resources, and the lis
   ]);
   mock.notify('notifications/resources/updated', { uri: URI });
   assert.deepEqual((await client.notified('notifications/resources/updated')).params, { uri: URI });
+});
+
+test('a connection is given up before a server would close it as idle', async (t) => {
+  const mock = await mockServer(t, { era: 'modern', capabilities: { tools: {} } });
+  const ports = [];
+  mock.intercept = ({ socket }) => void ports.push(socket.remotePort);
+  const { call } = await host(t, { a: mock.http });
+  await call('a', 'echo');
+  const earlier = ports.splice(0);
+  await sleep(4500);
+  await call('a', 'echo');
+  assert.deepEqual(
+    ports.map((port) => earlier.includes(port)),
+    [false],
+  );
 });
 
 test('stopping ends the HTTP session', async (t) => {

@@ -54,8 +54,9 @@ impl Net {
             .tls_certs_merge(authorities)
             .proxy(Proxy::custom(move |url| proxy_for(url, &launcher.known_variables())))
             .connect_timeout(Duration::from_secs(20))
-            // These keep a connection that died in an outage from being used after it.
-            .pool_idle_timeout(Duration::from_secs(30))
+            // Node and uvicorn close a connection that is idle for 5 s. A call that crossed that
+            // would be lost, and could not be sent again.
+            .pool_idle_timeout(Duration::from_secs(4))
             .http2_keep_alive_interval(Duration::from_secs(30)))
     }
 
