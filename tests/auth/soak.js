@@ -39,10 +39,9 @@ test('rotations under eight clients, cancelled calls and outages sign nobody out
     sendJson(response, tokens);
   };
 
-  async function callOnce(client) {
-    const name = names[randomInt(names.length)];
+  async function callOnce(client, name, cancels) {
     const call = client.begin('tools/call', { name: `mcp__${name}__whoami` });
-    if (randomInt(5) === 0) {
+    if (cancels) {
       call.reply.catch(() => {});
       await sleep(randomInt(10));
       await call.cancel();
@@ -61,7 +60,9 @@ test('rotations under eight clients, cancelled calls and outages sign nobody out
       count.outages += 1;
       awayUntil = Date.now() + randomInt(600);
     }
-    await Promise.all(clients.map(callOnce));
+    await Promise.all(clients.map((it) => callOnce(it, names[randomInt(3)], randomInt(5) === 0)));
+    // Lets a cancelled call's refresh end, or the next round would expire a token on its way.
+    await Promise.all(['cf', 'home'].map((name) => callOnce(clients[0], name, false)));
   }
   awayUntil = 0;
   await person.restart();
