@@ -5,7 +5,10 @@
 import { ended } from '../tests/support/index.js';
 import { Session } from '../tests/window/support/webdriver.js';
 
-export const ROW = 'main li.row:not([hidden])';
+export const ROW = 'main li.row';
+
+/** The goal of a server list of that length. Only the rows in view exist. */
+export const listOf = (count) => ({ selector: `${ROW}[aria-setsize="${count}"]` });
 
 /** Gives the session, and the time from the program's start until `goal` is shown. */
 export async function launch(scope, box, program, goal) {

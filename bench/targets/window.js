@@ -9,7 +9,7 @@ import { allConnected } from '../products.js';
 import { against, atMost } from '../report.js';
 import { withScope } from '../scope.js';
 import { inTurn, median, medianOf, range } from '../timing.js';
-import { ROW, launch, timeInput, timeReaction } from '../window.js';
+import { ROW, launch, listOf, timeInput, timeReaction } from '../window.js';
 
 const MANY = 200;
 
@@ -18,7 +18,7 @@ export const rows = {
     const { box } = await desktop(scope, { servers: instantServers(20) });
     const programs = {
       empty: [join(paths.binaries, 'bench-empty-window'), { selector: '#ready' }],
-      keyrack: [paths.desktop, { selector: ROW, count: 20 }],
+      keyrack: [paths.desktop, listOf(20)],
     };
     const times = await inTurn(5, programs, async (program) => {
       const { time } = await withScope((scope) => launch(scope, box, ...program));
@@ -31,12 +31,13 @@ export const rows = {
 
   async reaction(scope) {
     const { box } = await desktop(scope, { servers: instantServers(MANY) });
-    const { session } = await launch(scope, box, paths.desktop, { selector: ROW, count: MANY });
+    const { session } = await launch(scope, box, paths.desktop, listOf(MANY));
     const link = await box.link({ role: 'command' });
     await allConnected(link);
 
-    const status = await medianOf(15, (round) => {
-      const switchOff = () => link.send('SwitchServer', { server: `s${round}`, on: false });
+    const inView = await link.send('ListServers', { wait: false });
+    const status = await medianOf(11, (round) => {
+      const switchOff = () => link.send('SwitchServer', { server: inView[round].id, on: false });
       return timeReaction(session, switchOff, {
         selector: `${ROW} .state`,
         text: 'Off',
@@ -49,11 +50,7 @@ export const rows = {
     const keystroke = await medianOf(18, (round) => {
       const value = values[round % values.length];
       const count = range(MANY).filter((n) => `s${n}`.includes(value)).length;
-      return timeInput(
-        session,
-        { target: { selector: '[role=searchbox]' }, value },
-        { selector: ROW, count },
-      );
+      return timeInput(session, { target: { selector: '[role=searchbox]' }, value }, listOf(count));
     });
     return [
       atMost(50, { work: 'Switching one of 200 servers off, to the screen', ours: status }),

@@ -4,7 +4,7 @@ import { paths } from '../../tests/support/index.js';
 import { desktop } from '../../tests/window/support/desktop.js';
 import { linear } from '../report.js';
 import { inTurn, median } from '../timing.js';
-import { ROW, launch, timeInput } from '../window.js';
+import { ROW, launch, listOf, timeInput } from '../window.js';
 
 const entry = (text) => ({ selector: 'nav button', text });
 const title = (text) => ({ selector: 'h1', text });
@@ -12,7 +12,7 @@ const title = (text) => ({ selector: 'h1', text });
 export const rows = {
   async screens(scope, { box: { data }, size }) {
     const { box } = await desktop(scope, { env: { KEYRACK_HOME: data } });
-    const list = { selector: `${ROW} .state`, count: size.servers };
+    const list = listOf(size.servers);
     const { session, time } = await launch(scope, box, paths.desktop, list);
 
     // Each is what to click, and what then appears.
