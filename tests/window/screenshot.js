@@ -8,12 +8,28 @@ import { HOME, WORK, realProvider, visit } from '../fixtures/oauth/index.js';
 import { paths, servers } from '../support/index.js';
 import { desktop } from './support/desktop.js';
 
+const TOOLS = {
+  search: 'Search the issues',
+  read_issue: 'Read an issue',
+  create_issue: 'Open a new issue',
+  delete_project: 'Delete a project',
+};
+const FONTS =
+  '<fontconfig><alias><family>system-ui</family><prefer><family>Inter</family></prefer></alias>' +
+  '<alias><family>sans-serif</family><prefer><family>Inter</family></prefer></alias></fontconfig>';
+
 test('takes the picture', async (t) => {
-  const tools = { search: () => '', create_issue: () => '', delete_project: () => '' };
-  const [tracker, wiki] = [await realProvider(t, { tools }), await realProvider(t)];
+  const [tracker, wiki] = [await realProvider(t), await realProvider(t)];
+  tracker.server.methods['tools/list'] = () => ({
+    tools: Object.entries(TOOLS).map(([name, description]) => ({
+      name,
+      description,
+      inputSchema: { type: 'object' },
+    })),
+  });
   const app = await desktop(t, { servers: null });
   const { box } = app;
-  box.write('.config/gtk-3.0/settings.ini', '[Settings]\ngtk-font-name=Inter 10\n');
+  box.write('.config/fontconfig/fonts.conf', FONTS);
   const page = await app.open();
   const link = await box.link();
 
@@ -33,7 +49,7 @@ test('takes the picture', async (t) => {
   }
   await box.ok(['mcp', 'install', 'wiki', 'http', wiki.http.url]);
   for (const [decision, tool] of [
-    ['allow', 'whoami'],
+    ['allow', 'read_issue'],
     ['allow', 'search'],
     ['deny', 'delete_project'],
   ]) {

@@ -33,7 +33,7 @@
       <li class="row">
         <span class="health"><Status {...HEALTH[health]} /></span>
         <p class="grow">
-          <span class="name">{subject}</span>
+          <span class="name">{subject}:</span>
           <span class="muted lines">{finding}</span>
           {#if fix}<br /><Message text={fix} />{/if}
         </p>

@@ -81,5 +81,9 @@ export function matches(query: string, ...texts: (string | null | undefined)[]) 
 
 /** Spells out characters that hide or reorder text, where the person judges what they read. */
 export function revealed(text: string) {
-  return text.replace(/\p{Cf}/gu, (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`);
+  // The two joiners belong to emoji and to several scripts.
+  return text.replace(
+    /(?!\u200c|\u200d)\p{Cf}/gu,
+    (hidden) => `\\u{${hidden.codePointAt(0)?.toString(16)}}`,
+  );
 }

@@ -38,7 +38,8 @@ export function openDialog<Props extends Closable>(
 }
 
 export function toast(shown: Toast) {
-  overlays.toasts = [...overlays.toasts, shown].slice(-MOST_TOASTS);
+  const others = overlays.toasts.filter(({ text }) => text !== shown.text);
+  overlays.toasts = [...others, shown].slice(-MOST_TOASTS);
   // One that asks something of the person waits for them.
   if (!shown.failed && !shown.action) setTimeout(() => dismiss(shown), 5000);
 }

@@ -5,17 +5,12 @@
   import Code from '../../components/Code.svelte';
   import Status from '../../components/Status.svelte';
   import { attempt } from '../../lib/overlays.svelte';
-  import { TRANSPORTS } from '../form/draft';
+  import { SHARES, STARTS, TRANSPORTS } from '../form/draft';
   import { origin, STATUSES } from '../status';
 
   let { server, detail }: { server: ServerView; detail: ServerDetail } = $props();
 
   const { about, entry, file } = $derived(detail);
-  const SHARING = {
-    all: 'One for all clients',
-    project: 'One per project',
-    client: 'One per client',
-  };
 </script>
 
 <dl class="facts">
@@ -30,9 +25,9 @@
   <dt>{TRANSPORTS[server.transport]}</dt>
   <dd><code>{server.target}</code></dd>
   <dt>Starts</dt>
-  <dd>{entry.start === 'launch' ? 'With Keyrack' : 'On its first call'}</dd>
+  <dd>{STARTS[entry.start]}</dd>
   <dt>Instances</dt>
-  <dd>{SHARING[entry.share]}</dd>
+  <dd>{SHARES[entry.share]}</dd>
   {#if origin(server)}
     <dt>From</dt>
     <dd>{origin(server)}</dd>

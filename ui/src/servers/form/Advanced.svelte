@@ -4,6 +4,7 @@
   import NumberField from '../../components/NumberField.svelte';
   import SelectField from '../../components/SelectField.svelte';
   import TextField from '../../components/TextField.svelte';
+  import { SHARES, STARTS } from './draft';
   import OAuthFields from './OAuthFields.svelte';
 
   const TIMEOUTS = [
@@ -33,23 +34,8 @@
     <h3>Running</h3>
   {/if}
   <div class="columns">
-    <SelectField
-      label="Starts"
-      options={[
-        ['launch', 'With Keyrack'],
-        ['on-demand', 'On its first call'],
-      ]}
-      bind:value={entry.start}
-    />
-    <SelectField
-      label="Instances"
-      options={[
-        ['all', 'One for all clients'],
-        ['project', 'One per project'],
-        ['client', 'One per client'],
-      ]}
-      bind:value={entry.share}
-    />
+    <SelectField label="Starts" options={Object.entries(STARTS)} bind:value={entry.start} />
+    <SelectField label="Instances" options={Object.entries(SHARES)} bind:value={entry.share} />
     {#each TIMEOUTS as [key, label] (key)}
       <NumberField {label} step="any" placeholder="Default" bind:value={entry[key]} />
     {/each}

@@ -1,10 +1,21 @@
-import type { FieldProblem, ServerDraft, Transport } from '../../api/types';
+import type { FieldProblem, ServerDraft, Share, Start, Transport } from '../../api/types';
 
 export const TRANSPORTS: Record<Transport, string> = {
   stdio: 'Command',
   http: 'HTTP',
   sse: 'SSE',
   ws: 'WebSocket',
+};
+
+export const STARTS: Record<Start, string> = {
+  launch: 'With Keyrack',
+  'on-demand': 'On its first call',
+};
+
+export const SHARES: Record<Share, string> = {
+  all: 'One for all clients',
+  project: 'One per project',
+  client: 'One per client',
 };
 
 /** The problem to show under a field, if any. */
