@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { HOME, WORK, mockProvider, realProvider, visit } from '../fixtures/oauth/index.js';
-import { deferred, mockServer, textOf } from '../support/index.js';
+import { deferred, freePort, mockServer, textOf } from '../support/index.js';
 import { desktop } from './support/desktop.js';
 
 test('a person signs two servers in to two accounts', async (t) => {
@@ -173,6 +173,7 @@ test('a sign-in that does not go as planned', async (t) => {
       await page.audit('needs-client');
       await page.click('Enter the client ID');
       await page.fill('Client ID', 'made-by-hand');
+      await page.fill('Redirect port', String(await freePort()));
       await page.click('Save');
       await page.gone('dialog');
       await page.click('Sign in', 'closed');
