@@ -115,10 +115,16 @@ impl ServerLog {
         self.recent.lock().lines.iter().cloned().collect()
     }
 
-    pub(super) fn push_notification(&self, params: &Object) {
+    /// Hides secrets in `params` too, since clients keep these in their own logs.
+    pub(super) fn push_notification(&self, params: &mut Object) {
         let level: String = params.read("level").unwrap_or_default();
         let data = params.get("data").map(|data| data.string().unwrap_or(data.text().into()));
         self.push(LogSource::Server, &format!("{level}: {}", data.unwrap_or_default()));
+        if let Some(shown) = params.get("data").map(|data| self.redact(data.text())) {
+            // A secret that stood as a bare number leaves text that is not JSON.
+            let data = Json::parse(shown.clone().into()).unwrap_or_else(|_| Json::of(&shown));
+            params.set("data", data);
+        }
     }
 
     async fn send_batches(self: Arc<Self>) {

@@ -5,6 +5,8 @@ use keyrack_core::api::Event;
 use keyrack_core::api::accounts::ReadSignInTrace;
 use keyrack_core::api::calls::ListTools;
 use keyrack_core::api::servers::{ListServers, LogLine, ReadLog, ServerView, ShowServer, Status};
+use keyrack_core::config::entry::Entry;
+use keyrack_core::config::mask::{self, MASK};
 use keyrack_core::host::Front;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Text};
@@ -48,7 +50,8 @@ pub async fn list(session: &Session, wait: bool) -> Result<()> {
 }
 
 pub async fn show(session: &Session, server: String) -> Result<()> {
-    let detail = session.send(ShowServer { server }).await?;
+    let mut detail = session.send(ShowServer { server }).await?;
+    hide_secrets(&mut detail.entry);
     session.report(&detail, describe::detail(&detail))
 }
 
@@ -110,6 +113,22 @@ pub async fn tools(session: &Session, server: Option<String>) -> Result<()> {
     let tools = session.send(ListTools { server }).await?;
     let table = describe::tools(&tools);
     session.list(&tools, table, "No tools. `keyrack mcp list` shows how the servers are.")
+}
+
+/// The host gives an entry whole, for editing, and one written by hand may hold secrets.
+fn hide_secrets(entry: &mut Entry) {
+    let mut words = mask::replace_secrets(&entry.target_words(), |_| MASK.into()).into_iter();
+    let first = if entry.transport.is_remote() { &mut entry.url } else { &mut entry.command };
+    *first = words.next().unwrap_or_default();
+    entry.args = words.collect();
+
+    let oauth = [&mut entry.oauth.client_secret, &mut entry.oauth.private_key];
+    let values = entry.env.values_mut().chain(entry.headers.values_mut());
+    for value in values.chain(oauth.into_iter().flatten()) {
+        if !mask::is_harmless(value) {
+            *value = MASK.into();
+        }
+    }
 }
 
 /// Under `--json`, one object to a line.

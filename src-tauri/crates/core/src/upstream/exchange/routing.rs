@@ -104,7 +104,7 @@ impl Exchange {
             }
             "notifications/message" | "notifications/elicitation/complete" => {
                 if method == "notifications/message" {
-                    self.log.push_notification(&params);
+                    self.log.push_notification(&mut params);
                 }
                 if let Some(caller) = self.trace(via).as_ref().and_then(|call| call.caller.as_ref())
                 {
