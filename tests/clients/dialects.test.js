@@ -213,3 +213,20 @@ test('names what it leaves behind', async (t) => {
   assert.match(servers[0].notes[0], /does not run headersHelper/);
   assert.equal(servers[0].notes[1], 'Left behind: alwaysAllow');
 });
+
+test('keeps the spelling of unquoted YAML in arguments and variables', async (t) => {
+  const pc = await machine(t, {
+    'a.yaml': `base: &base {LEVEL: 1.50}
+mcp_servers:
+  a:
+    command: run
+    args: [--python, 3.10, 007, 0x1F, 1e3, 80]
+    env: {<<: *base, DEBUG: True}
+    disabled: True
+`,
+  });
+  await pc.import('a.yaml');
+  const { args, env, disabled } = pc.entries().a;
+  assert.deepEqual(args, ['--python', '3.10', '007', '0x1F', '1e3', '80']);
+  assert.deepEqual([env, disabled], [{ LEVEL: '1.50', DEBUG: 'True' }, true]);
+});

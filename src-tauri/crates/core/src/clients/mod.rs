@@ -10,6 +10,7 @@ mod import;
 mod known;
 mod machine;
 mod syntax;
+mod yaml;
 
 pub use bridge::{bridge_path, refresh_bridge};
 pub use connect::{backup, connect, disconnect, find};

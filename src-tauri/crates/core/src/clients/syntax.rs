@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde_json::{Map, Value, json};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::{Value, json};
 
+use super::yaml;
 use crate::config::jsonc;
 
 pub const BOM: char = '\u{feff}';
@@ -42,11 +43,7 @@ impl Syntax {
                 let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
                 anyhow!("line {line}, column {column}: {}", error.message())
             }),
-            Self::Yaml => match yaml_serde::from_str(text)? {
-                Value::Null => Ok(json!({})),
-                value @ (Value::Object(_) | Value::Array(_)) => Ok(apply_merge_keys(value)),
-                _ => bail!("line 1, column 1: expected names with values, or a list"),
-            },
+            Self::Yaml => yaml::read(text),
         }
     }
 }
@@ -61,24 +58,4 @@ pub fn value_at<'a>(document: &'a Value, path: &[&str]) -> Option<&'a Value> {
 
 pub fn nested(path: &[&str], value: Value) -> Value {
     path.iter().rev().fold(value, |inner, &key| json!({ key: inner }))
-}
-
-/// YAML's `<<`. The library applies it only to its own values, which refuse a repeated key.
-fn apply_merge_keys(value: Value) -> Value {
-    match value {
-        Value::Array(items) => items.into_iter().map(apply_merge_keys).collect(),
-        Value::Object(fields) => {
-            let mut fields: Map<_, _> =
-                fields.into_iter().map(|(key, value)| (key, apply_merge_keys(value))).collect();
-            let bases = match fields.shift_remove("<<") {
-                Some(Value::Array(bases)) => bases,
-                base => base.into_iter().collect(),
-            };
-            for (key, value) in bases.iter().filter_map(Value::as_object).flatten() {
-                fields.entry(key).or_insert_with(|| value.clone());
-            }
-            fields.into()
-        }
-        value => value,
-    }
 }
