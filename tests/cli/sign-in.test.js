@@ -111,6 +111,16 @@ test('reset-auth switches one server, warns of the same account, and Ctrl-C puts
   assert.equal(await whoami('cf2'), HOME);
 });
 
+test('a switch whose terminal closes, or that is terminated, puts the account back', async (t) => {
+  const { box, whoami } = await twoServers(t);
+  for (const signal of ['SIGHUP', 'SIGTERM']) {
+    const switching = box.start(['mcp', 'reset-auth', 'cf2', '--no-browser']);
+    await switching.prints(LINK);
+    await switching.stop(signal);
+    assert.equal(await whoami('cf2'), WORK);
+  }
+});
+
 test('a renewal as somebody else changes nothing until the person agrees', async (t) => {
   const { browser, box, whoami } = await twoServers(t);
   browser.account = HOME;

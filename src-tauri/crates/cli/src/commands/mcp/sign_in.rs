@@ -39,7 +39,7 @@ pub async fn and_settle(
     };
     let outcome = tokio::select! {
         biased;
-        _ = tokio::signal::ctrl_c() => Err(prompt::cancelled()),
+        _ = interrupted() => Err(prompt::cancelled()),
         outcome = work => outcome,
     };
     if !signed_in {
@@ -150,4 +150,21 @@ impl Attempt<'_> {
         });
         typed.recv().await
     }
+}
+
+/// A closed terminal or a script's time limit must not leave a switched server with no account.
+async fn interrupted() -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let mut hangup = signal(SignalKind::hangup())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        tokio::select! {
+            outcome = tokio::signal::ctrl_c() => outcome,
+            _ = hangup.recv() => Ok(()),
+            _ = terminate.recv() => Ok(()),
+        }
+    }
+    #[cfg(windows)]
+    tokio::signal::ctrl_c().await
 }
