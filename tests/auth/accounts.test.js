@@ -85,6 +85,8 @@ test('a switch says so when the same account came back, and leaves the other ser
   assert.equal((await person.signIn('cf2', { mode: 'reset' })).sameAccount, true);
   assert.equal((await person.signIn('cf2', { mode: 'reset' })).sameAccount, true);
   assert.equal(person.accounts.length, 2, 'a grant that nobody else uses is replaced');
+  assert.deepEqual(person.accounts.map(({ label }) => label).sort(), [WORK, `${WORK} (2)`]);
+  await person.send('RenameAccount', { account: `${WORK} (2)`, label: WORK });
   await assert.rejects(person.send('SignOut', { account: WORK }), /Several accounts/);
 
   await person.send('LogOut', { server: 'cf2' });

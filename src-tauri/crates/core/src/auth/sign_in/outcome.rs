@@ -17,8 +17,8 @@ pub struct NewGrant {
 pub struct Stored {
     pub id: String,
     pub label: String,
-    /// A switch came back as the person whom it was meant to replace.
-    same_account: bool,
+    /// The former account's label, if a switch came back as the person whom it was to replace.
+    same_as: Option<String>,
     notices: Vec<String>,
 }
 
@@ -41,7 +41,7 @@ impl NewGrant {
     ) -> Stored {
         let notices = self.notices(records, server);
         let former = former.as_ref().and_then(|id| records.accounts.get(id));
-        let same_account = former.is_some_and(|former| self.is_same_person(former));
+        let same_as = former.filter(|it| self.is_same_person(it)).map(|it| it.label.clone());
         let replaced = self.replaces(records, server);
         let Self { mut account, name, .. } = self;
         let id = match replaced.and_then(|id| records.accounts.remove_entry(&id)) {
@@ -50,7 +50,7 @@ impl NewGrant {
                 id
             }
             None => {
-                account.label = name.unwrap_or_else(|| numbered_label(records));
+                account.label = free_label(records, name, &account.resource);
                 format!("{:012x}", rand::random::<u64>() >> 16)
             }
         };
@@ -60,7 +60,7 @@ impl NewGrant {
         if server.scope == Scope::User {
             records.offer_shared_key(&id);
         }
-        Stored { id, label, same_account, notices }
+        Stored { id, label, same_as, notices }
     }
 
     /// The account that is renewed, or else a saved one of the same person that no other server
@@ -104,7 +104,8 @@ impl NewGrant {
 impl Stored {
     pub fn into_stage(self) -> SignInStage {
         let notice = Some(self.notices.join(" ")).filter(|notice| !notice.is_empty());
-        SignInStage::Done { account: self.label, same_account: self.same_account, notice }
+        let same_account = self.same_as.is_some();
+        SignInStage::Done { account: self.same_as.unwrap_or(self.label), same_account, notice }
     }
 }
 
@@ -121,7 +122,14 @@ pub fn wake_waiting_servers(auth: &Auth, account: &str) {
     }
 }
 
-fn numbered_label(records: &Records) -> String {
-    let is_free = |label: &String| records.accounts.values().all(|it| it.label != *label);
-    (1..).map(|number| format!("Account {number}")).find(is_free).unwrap_or_default()
+/// The provider's name for the person, numbered if this resource has an account of that name.
+fn free_label(records: &Records, name: Option<String>, resource: &str) -> String {
+    let label = |number| match &name {
+        None => format!("Account {number}"),
+        Some(name) if number == 1 => name.clone(),
+        Some(name) => format!("{name} ({number})"),
+    };
+    let rivals =
+        || records.accounts.values().filter(|it| name.is_none() || it.resource == resource);
+    (1..).map(label).find(|label| rivals().all(|it| it.label != *label)).unwrap_or_default()
 }
