@@ -28,7 +28,8 @@ test('a project is trusted only by a yes, after its commands are shown', async (
 
   await box.ok(['project', 'untrust'], { cwd: 'shop' });
   assert.equal(await trusted(), false);
-  await box.ok(['project', 'trust', 'shop', '--yes']);
+  const { servers } = await box.json(['project', 'trust', 'shop', '--yes']);
+  assert.equal(servers[0].trusted, true);
   assert.equal(await trusted(), true);
   await box.ok(['project', 'forget', '.'], { cwd: 'shop' });
   assert.deepEqual(box.readJson('.keyrack/settings.json').projects ?? {}, {});

@@ -102,3 +102,11 @@ test("a server's question during a call is asked on the terminal", async (t) => 
   await screen.answer(/\? window:/, 'yes');
   assert.match(await screen.exits(), /"action":"accept","content":{"seats":2,"window":true}/);
 });
+
+test('unreadable settings are not listed as having no rules', async (t) => {
+  const box = await sandbox(t);
+  box.write('.keyrack/settings.json', '{"permissions": {');
+  const { code, stdout, stderr } = await box.run(['permissions', 'list', '--json']);
+  assert.deepEqual([code, stdout], [1, '']);
+  assert.match(stderr, /settings\.json cannot be read/);
+});

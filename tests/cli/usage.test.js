@@ -10,6 +10,7 @@ test('wrong usage exits 2, prints no result and starts no host', async (t) => {
     [[], /Usage: keyrack/],
     [['mcp', 'lst'], /similar subcommand.*'list'/],
     [['mcp', 'show'], /<NAME>/],
+    [['bridge', '--client', ''], /a value is required/],
     [['mcp', 'install'], /The wizard needs a terminal/],
     [['mcp', 'install', 'a', '--colour', '--', 'npx'], /no flag --colour/],
     [['mcp', 'call', 'mcp__a__b', '--args', '{a}'], /not JSON.*column 2/],

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
 use keyrack_core::gateway::BridgeOptions;
 use keyrack_core::home::Home;
 
@@ -10,13 +11,13 @@ use super::client::Names;
 #[derive(Args)]
 pub struct Bridge {
     /// The client whose selection of tools to serve [default: default]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     client: Option<String>,
     /// How tools are named
     #[arg(long)]
     names: Option<Names>,
     /// Serve only this server, under its tools' own names
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     server: Option<String>,
 }
 

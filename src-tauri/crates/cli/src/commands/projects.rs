@@ -63,8 +63,8 @@ impl Project {
         match self {
             Self::Trust { dir, yes } => {
                 let folder = dir.map(absolute).transpose()?;
-                let review = session.send(ReviewProject { folder }).await?;
-                obtain_trust(&review, yes)?;
+                let mut review = session.send(ReviewProject { folder }).await?;
+                obtain_trust(&mut review, yes)?;
                 let TrustReview { folder, digest, .. } = review.clone();
                 session.send(TrustProject { folder, digest }).await?;
                 session.report(&review, format!("Trusted {}", review.folder.display()))
@@ -95,8 +95,8 @@ impl Plugin {
     pub async fn run(self, session: &Session) -> Result<()> {
         match self {
             Self::Add { dir, yes } => {
-                let review = session.send(ReviewPlugin { folder: absolute(dir)? }).await?;
-                obtain_trust(&review, yes)?;
+                let mut review = session.send(ReviewPlugin { folder: absolute(dir)? }).await?;
+                obtain_trust(&mut review, yes)?;
                 let TrustReview { folder, digest, .. } = review.clone();
                 session.send(AddPlugin { folder, digest }).await?;
                 session.report(&review, format!("Added the plugin {}", review.name))
@@ -117,8 +117,9 @@ impl Plugin {
     }
 }
 
-/// Shows all that would run, uncut, and fails unless the person agrees to it.
-fn obtain_trust(review: &TrustReview, yes: bool) -> Result<()> {
+/// Shows all that would run, uncut, and fails unless the person agrees to it. The review
+/// then shows its servers as trusted.
+fn obtain_trust(review: &mut TrustReview, yes: bool) -> Result<()> {
     let mut text = Text::from(format!("{} would run or contact:", review.folder.display()));
     for server in &review.servers {
         let state = if server.trusted { " (trusted before)".dim() } else { "".into() };
@@ -131,10 +132,12 @@ fn obtain_trust(review: &TrustReview, yes: bool) -> Result<()> {
     }
     output::note(text);
     match (yes, prompt::possible()) {
-        (true, _) => Ok(()),
-        (false, true) => prompt::proceed("Trust these servers? They run as you.", false),
+        (true, _) => {}
+        (false, true) => prompt::proceed("Trust these servers? They run as you.", false)?,
         (false, false) => bail!("Nothing was trusted. To agree without a terminal, add --yes"),
     }
+    review.servers.iter_mut().for_each(|server| server.trusted = true);
+    Ok(())
 }
 
 fn row(

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 pub(super) use crate::api::permissions::route;
 use crate::api::permissions::{
@@ -11,6 +11,11 @@ use crate::host::Core;
 
 impl Handles<ListRules> for Core {
     async fn handle(self: &Arc<Self>, _: &Caller, _: ListRules) -> Result<Vec<RuleView>> {
+        ensure!(
+            !self.services.settings.current().unread,
+            "settings.json cannot be read, so the rules are unknown and every call is refused. \
+             `keyrack doctor` says what is wrong with it"
+        );
         Ok(self.gate.rules())
     }
 }

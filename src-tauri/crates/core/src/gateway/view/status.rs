@@ -45,7 +45,14 @@ pub fn next_step(server: &ServerView) -> Option<String> {
         Status::Off => "is switched off. Ask the user to switch it on in Keyrack",
         Status::Starting => "is starting. Try again in a moment",
         Status::Reconnecting => "is reconnecting. Try again in a moment",
-        Status::NeedsSignIn => "needs sign-in. Ask the user to sign in to it in Keyrack",
+        // Its error would only say the same again.
+        Status::NeedsSignIn => {
+            let name = &server.name;
+            return Some(format!(
+                "The server {name} needs sign-in. Ask the user to sign in to it in Keyrack, or \
+                 with `keyrack mcp login {name}`"
+            ));
+        }
         Status::NeedsTrust => "is not trusted yet. Ask the user to review it in Keyrack",
         Status::Locked => "is locked. Ask the user to unlock the keychain and open Keyrack",
         Status::Failed => "has failed. Ask the user to look at it in Keyrack",
