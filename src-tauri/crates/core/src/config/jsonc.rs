@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result, anyhow, bail};
-use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::{Map, Value};
 
 use crate::limits::JSON_DEPTH;
 
 const BOM: &str = "\u{feff}";
+const TEXT_KEYS: [&str; 3] = ["args", "env", "headers"];
 
 pub struct Document {
     bom: bool,
@@ -20,9 +21,8 @@ pub struct Document {
 /// Reads text that holds one object, or nothing yet.
 pub fn read(text: &str) -> Result<Map<String, Value>> {
     let text = text.trim_start_matches(BOM);
-    let value: Option<Value> =
-        jsonc_parser::parse_to_serde_value(text, &options()).map_err(explain)?;
-    match value {
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options());
+    match parsed.map_err(explain)?.value.map(|node| output(node, false)) {
         Some(value) if depth(&value) > JSON_DEPTH => Err(too_deep()),
         Some(Value::Object(object)) => Ok(object),
         Some(_) => bail!("line 1, column 1: expected an object, in braces"),
@@ -64,28 +64,27 @@ impl Document {
 
     /// Renames a key in place, keeping its value's text.
     pub fn rename(&self, path: &[&str], from: &str, to: &str) -> Result<()> {
-        let property = self.object_at(path)?.get(from);
-        let name = property.and_then(|property| property.name()?.as_string_lit());
-        name.with_context(|| format!("\"{from}\" is no longer in the file"))?
-            .set_raw_value(Value::from(to).to_string());
+        let object = self.object_at(path)?;
+        ensure!(object.get(from).is_some(), "\"{from}\" is no longer in the file");
+        for name in named(&object, from).filter_map(|property| property.name()?.as_string_lit()) {
+            name.set_raw_value(Value::from(to).to_string());
+        }
         Ok(())
     }
 
     pub fn remove(&self, path: &[&str], key: &str) -> Result<()> {
-        let object = self.object_at(path)?;
-        // A key that stands twice would otherwise come back from its earlier place.
-        while let Some(property) = object.get(key) {
-            property.remove();
-        }
+        named(&self.object_at(path)?, key).for_each(CstObjectProp::remove);
         Ok(())
     }
 
     fn object_at(&self, path: &[&str]) -> Result<CstObject> {
         let root = self.root.object_value_or_create().context("expected an object, in braces")?;
         path.iter().try_fold(root, |object, key| {
-            object
-                .object_value_or_create(key)
-                .with_context(|| format!("\"{key}\" must be an object"))
+            let inner = match named(&object, key).next_back() {
+                Some(property) => property.object_value(),
+                None => object.object_value_or_create(key),
+            };
+            inner.with_context(|| format!("\"{key}\" must be an object"))
         })
     }
 }
@@ -125,21 +124,27 @@ fn depth(value: &Value) -> usize {
     }
 }
 
+/// A key may stand twice. The last is the one that is read, and an earlier one would take its
+/// place if it went.
+fn named(object: &CstObject, key: &str) -> std::vec::IntoIter<CstObjectProp> {
+    let mut properties = object.get(key).map(|_| object.properties()).unwrap_or_default();
+    properties.retain(|property| property.decoded_name().as_deref() == Some(key));
+    properties.into_iter()
+}
+
 fn patch(object: &CstObject, before: &Value, after: &Value) {
     let keys = |value: &Value| {
         value.as_object().into_iter().flat_map(Map::keys).cloned().collect::<Vec<_>>()
     };
     for key in keys(before).iter().filter(|key| after.get(key).is_none()) {
-        if let Some(property) = object.get(key) {
-            property.remove();
-        }
+        named(object, key).for_each(CstObjectProp::remove);
     }
     for key in keys(after) {
         let (old, new) = (&before[&key], &after[&key]);
         if old == new {
             continue;
         }
-        let Some(property) = object.get(&key) else {
+        let Some(property) = named(object, &key).next_back() else {
             if new.is_object() {
                 patch(&object.object_value_or_set(&key), old, new);
             } else if !new.is_null() {
@@ -148,7 +153,7 @@ fn patch(object: &CstObject, before: &Value, after: &Value) {
             continue;
         };
         match (new, property.object_value(), property.array_value()) {
-            (Value::Null, ..) => property.remove(),
+            (Value::Null, ..) => named(object, &key).for_each(CstObjectProp::remove),
             (Value::Object(_), Some(inner), _) => patch(&inner, old, new),
             (Value::Array(items), _, Some(array)) => patch_array(&array, items),
             _ => property.set_value(input(new)),
@@ -168,6 +173,30 @@ fn patch_array(array: &CstArray, items: &[Value]) {
     }
     for item in &items[kept..] {
         array.append(input(item));
+    }
+}
+
+/// Under `args`, `env` and `headers` a number stands for its text, so `3.10` must not become `3.1`.
+fn output(node: ast::Value, is_text: bool) -> Value {
+    match node {
+        ast::Value::Array(array) => {
+            array.elements.into_iter().map(|item| output(item, is_text)).collect()
+        }
+        ast::Value::Object(object) => {
+            let fields =
+                object.properties.into_iter().map(|ast::ObjectProp { name, value, .. }| {
+                    let name = name.into_string();
+                    let holds_text = TEXT_KEYS.iter().any(|key| name.eq_ignore_ascii_case(key));
+                    (name, output(value, is_text || holds_text))
+                });
+            fields.collect()
+        }
+        ast::Value::NumberLit(ast::NumberLit { value: written, .. }) if is_text => {
+            let number = Value::from(node);
+            let printed = number.to_string();
+            if printed == written { number } else { written.into() }
+        }
+        _ => node.into(),
     }
 }
 

@@ -22,6 +22,11 @@ pub fn is_harmless(value: &str) -> bool {
     pieces.iter().all(is_harmless_piece)
 }
 
+/// As [`is_harmless`], but a long number under a name such as `DB_PASSWORD` is a secret too.
+pub fn is_harmless_as(name: &str, value: &str) -> bool {
+    is_harmless(value) && !(names_a_secret(name) && could_be_a_passcode(value))
+}
+
 /// Whether text that stands beside a variable only joins it up, as `Bearer ` or `:` does.
 pub fn is_glue(text: &str) -> bool {
     split_scheme(text).1.chars().all(|c| !c.is_alphanumeric())
@@ -104,13 +109,17 @@ fn secrets_by_word<'a>(words: &[&'a str]) -> impl Iterator<Item = Vec<&'a str>> 
         let pair = word
             .split_once(['=', ':'])
             .filter(|(name, rest)| !name.contains('/') && !rest.starts_with("//"));
-        let secrets = match pair {
+        let mut secrets = match pair {
             Some((name, value)) if !names_a_secret(flag) => {
                 secrets_in_value(name, value.trim_start())
             }
             _ if word.starts_with('-') => Vec::new(),
             _ => secrets_in_value(flag, word),
         };
+        // A whole command line in one word, as after `sh -c`.
+        if secrets.is_empty() && word.contains(char::is_whitespace) {
+            secrets = secrets_in_words(&word.split_whitespace().collect::<Vec<_>>());
+        }
         flag = if word.starts_with('-') && pair.is_none() { word } else { "" };
         secrets
     })
@@ -120,9 +129,11 @@ fn secrets_in_value<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
     let mut found = match value.split_once("://") {
         Some((_, rest)) => secrets_in_url(rest),
         None if names_a_secret(name) || looks_secret(value) => vec![split_scheme(value).1],
+        // A mistyped URL still carries its key.
+        None if value.contains('?') => secrets_in_url(value),
         None => Vec::new(),
     };
-    found.retain(|secret| !is_harmless(secret));
+    found.retain(|secret| !is_harmless(secret) || could_be_a_passcode(secret));
     found
 }
 
@@ -138,6 +149,10 @@ fn secrets_in_url(after_scheme: &str) -> Vec<&str> {
     let values = parameters.filter(|(name, value)| names_a_secret(name) || looks_secret(value));
     let segments = path.split('/').filter(|segment| looks_secret(segment));
     password.into_iter().chain(segments).chain(values.map(|(_, value)| value)).collect()
+}
+
+fn could_be_a_passcode(text: &str) -> bool {
+    text.len() >= 6 && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn is_harmless_text(text: &str) -> bool {

@@ -1,7 +1,9 @@
 //! The servers that a new `mcp.json` starts with, switched off.
 
+use std::sync::LazyLock;
+
 use super::entry::Entry;
-use super::servers_file;
+use super::servers_file::{self, Entries};
 
 pub const FIRST_FILE: &str = r#"{
   "version": 1,
@@ -35,8 +37,7 @@ pub const FIRST_FILE: &str = r#"{
 "#;
 
 pub fn is_untouched(name: &str, entry: &Entry) -> bool {
-    entry.disabled
-        && servers_file::read(FIRST_FILE).is_ok_and(|presets| {
-            presets.get(name).is_some_and(|preset| preset.as_ref() == Ok(entry))
-        })
+    static PRESETS: LazyLock<Entries> =
+        LazyLock::new(|| servers_file::read(FIRST_FILE).unwrap_or_default());
+    PRESETS.get(name).is_some_and(|preset| preset.as_ref() == Ok(entry))
 }

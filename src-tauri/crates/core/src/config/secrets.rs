@@ -95,7 +95,7 @@ struct Taker {
 impl Taker {
     /// Variables in the value stay in the file, so that a stored secret is never expanded.
     fn take_value(&mut self, name: &str, value: &mut String) {
-        if mask::is_harmless(value) {
+        if mask::is_harmless_as(name, value) {
             return;
         }
         let (scheme, rest) = mask::split_scheme(value);

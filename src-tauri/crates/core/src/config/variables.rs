@@ -30,9 +30,17 @@ pub fn pieces(mut text: &str) -> Vec<Piece<'_>> {
             text = &rest[2..];
             continue;
         }
-        let Some(end) = closing_brace(rest) else { break };
-        pieces.extend([Piece::Text(before), placeholder(&rest[..=end])]);
-        text = &rest[end + 1..];
+        match closing_brace(rest).map(|end| (end, placeholder(&rest[..=end]))) {
+            // A stray `${` must not hide the references after it.
+            None | Some((_, Piece::Text(_))) => {
+                pieces.push(Piece::Text(&text[..start + 2]));
+                text = &rest[2..];
+            }
+            Some((end, piece)) => {
+                pieces.extend([Piece::Text(before), piece]);
+                text = &rest[end + 1..];
+            }
+        }
     }
     pieces.push(Piece::Text(text));
     pieces.retain(|piece| *piece != Piece::Text(""));
@@ -101,10 +109,13 @@ fn collect(text: &str, found: &mut Vec<Reference>, nesting: usize) {
 
 fn closing_brace(text: &str) -> Option<usize> {
     let mut depth = 0;
-    text.bytes().position(|byte| {
+    let depths = text.bytes().map(|byte| {
         depth += i64::from(byte == b'{') - i64::from(byte == b'}');
-        byte == b'}' && depth == 0
-    })
+        (byte, depth)
+    });
+    // Giving up when nested deep keeps a long run of strays from taking quadratic time.
+    let mut shallow = depths.take_while(|&(_, depth)| depth <= 4 * NESTING as i64);
+    shallow.position(|found| found == (b'}', 0))
 }
 
 fn placeholder(source: &str) -> Piece<'_> {

@@ -111,10 +111,7 @@ impl Connection {
                 note_failed_list(server, Err(failure))
             }
             Err(failure) if failure.kind == FailureKind::Call => {
-                return Err(Failure::new(
-                    FailureKind::Broken,
-                    format!("Cannot list its tools. {failure}"),
-                ));
+                return Err(Failure::new(FailureKind::Broken, failure.message));
             }
             outcome => outcome?,
         }

@@ -45,9 +45,13 @@ const OPTIONS: [(&str, &str, &str); 13] = [
 const SHORT_OPTIONS: [(&str, char); 4] =
     [("transport", 't'), ("env", 'e'), ("header", 'H'), ("scope", 's')];
 
-const OAUTH_OPTIONS: [(&str, &str, &str); 9] = [
+const OAUTH_OPTIONS: [(&str, &str, &str); 13] = [
     ("client-id", "ID", "A client that you registered with the provider"),
     ("client-secret", "SECRET", "That client's secret"),
+    ("private-key", "PEM", "A key that signs that client's assertions, in place of a secret"),
+    ("issuer", "URL", "The provider that the client belongs to"),
+    ("client-metadata-url", "URL", "A client ID metadata document"),
+    ("token-auth-method", "METHOD", "none, client_secret_basic or client_secret_post"),
     ("oauth-scope", "SCOPE", "A scope to ask for. May be repeated"),
     ("redirect-host", "HOST", "The redirect URI's host, such as localhost"),
     ("redirect-port", "PORT", "The redirect URI's port"),

@@ -148,6 +148,10 @@ impl Reader<'_> {
             }
             "--client-id" => entry.oauth.client_id = Some(value()?),
             "--client-secret" => entry.oauth.client_secret = Some(value()?),
+            "--private-key" => entry.oauth.private_key = Some(value()?),
+            "--issuer" => entry.oauth.issuer = Some(value()?),
+            "--client-metadata-url" => entry.oauth.client_metadata_url = Some(value()?),
+            "--token-auth-method" => entry.oauth.token_auth_method = Some(value()?),
             "--grant" => entry.oauth.grant = Some(value()?),
             "--oauth-scope" => {
                 entry.oauth.scopes.extend(value()?.split_whitespace().map(String::from))

@@ -22,6 +22,7 @@ fn every_form_expands_once() {
         ("${UNSET:-${ALSO:-deep}}", "deep"),
         (r#"${UNSET:-{"a":1}}"#, r#"{"a":1}"#),
         ("Bearer ${secret:X-Key}", "Bearer hush"),
+        ("${ ${secret:X-Key} ${a ${secret:X-Key}}", "${ hush ${a hush}"),
         ("$${SET} $SET ${1} ${file%.txt} ${", "${SET} $SET ${1} ${file%.txt} ${"),
     ] {
         assert_eq!(expanded(text).as_deref(), Ok(expected), "{text}");
