@@ -1,6 +1,7 @@
 // An entry's secrets, rules and client selections follow it.
 
 import assert from 'node:assert/strict';
+import { rmSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { mockServer, sandbox } from '../support/index.js';
@@ -88,4 +89,62 @@ test('pointing an entry at another origin drops its allow rules, and only those'
     rules.map(({ rule }) => rule),
     ['mcp__a__wipe'],
   );
+});
+
+test('allow rules are dropped even if state.db was lost meanwhile', async (t) => {
+  const { box } = await furnished(t);
+  const other = await mockServer(t, { tools });
+
+  await box.host.stop();
+  rmSync(box.path('.keyrack/state.db'));
+  box.writeServers({ a: other.http });
+
+  const link = await box.serve();
+  await assert.rejects(link.call('mcp__a__key', {}, { answer: null }));
+  assert.deepEqual(other.calls, []);
+});
+
+test('an entry whose allow rules cannot be dropped yet waits until they can', async (t) => {
+  const { box, link } = await furnished(t);
+  const other = await mockServer(t, { tools });
+  const settings = box.read('.keyrack/settings.json');
+
+  box.write('.keyrack/settings.json', `${settings} oops`);
+  box.writeServers({ a: other.http });
+  await box.link();
+  assert.match((await link.send('AwaitServer', { server: 'a' })).error ?? '', /settings\.json/);
+  assert.deepEqual(other.received.all, []);
+
+  box.write('.keyrack/settings.json', settings);
+  await link.status('a');
+  assert.deepEqual(box.readJson('.keyrack/settings.json').permissions.allow, []);
+});
+
+test('an entry that returns as another leaves keeps its own key', async (t) => {
+  const { box, link, mock } = await furnished(t);
+  const entry = { ...mock.http, headers: { Authorization: 'Bearer other' } };
+  await link.send('AddServer', { draft: { name: 'b', entry }, replace: false });
+  const { a, b } = box.readJson(FILE).mcpServers;
+
+  for (const servers of [{ b }, { a }]) {
+    box.writeServers(servers);
+    await link.until((now) => now.servers.map(({ id }) => id).join() === Object.keys(servers)[0]);
+  }
+
+  await assertFurnished(box, link, 'a');
+});
+
+test('a replacement that cannot be written leaves the old key in place', async (t) => {
+  const { box, link } = await furnished(t);
+  const other = await mockServer(t, { tools });
+  const whole = box.read(FILE);
+  box.write(FILE, `${whole}//`.padEnd(10 * 1024 * 1024, 'x'));
+  const entry = { ...other.http, headers: { Authorization: 'Bearer new' }, timeout: 1234 };
+
+  const replacing = link.send('AddServer', { draft: { name: 'a', entry }, replace: true });
+  await assert.rejects(replacing, /limit of 10 MB/);
+
+  box.write(FILE, whole);
+  await link.send('Reconnect', { server: 'a' });
+  await assertFurnished(box, link, 'a');
 });

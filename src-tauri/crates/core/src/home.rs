@@ -34,6 +34,10 @@ impl Home {
         self.data.join("provider_auth.json")
     }
 
+    pub fn targets_file(&self) -> PathBuf {
+        self.data.join("targets.json")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.data.join("state.db")
     }

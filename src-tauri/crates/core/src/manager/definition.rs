@@ -16,6 +16,17 @@ use crate::config::variables::{self, Reference};
 use crate::upstream::{Failure, FailureKind, ServerLog};
 
 const PLUGIN_ROOT_VARIABLES: [&str; 2] = ["WAVE_PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT"];
+const FOLDER_VARIABLES: [&str; 2] = ["workspaceFolder", "CLAUDE_PROJECT_DIR"];
+const HOME_VARIABLE: &str = "userHome";
+/// A shorter value under an innocent name is likelier to be a word that logs need.
+const SHORTEST_PASSED_SECRET: usize = 8;
+
+/// Whether Keyrack gives the variable its value, so that it reads nothing of the person's.
+pub fn is_provided_variable(name: &str) -> bool {
+    name == HOME_VARIABLE
+        || FOLDER_VARIABLES.contains(&name)
+        || PLUGIN_ROOT_VARIABLES.contains(&name)
+}
 
 #[derive(Clone, PartialEq)]
 pub struct Definition {
@@ -24,6 +35,8 @@ pub struct Definition {
     /// Why the entry could not be read.
     pub error: Option<String>,
     pub trusted: bool,
+    /// The person trusted an entry of this name in its project or plugin, if not as it is now.
+    pub was_trusted: bool,
     pub file: PathBuf,
     pub plugin_root: Option<PathBuf>,
     pub preset: bool,
@@ -95,9 +108,13 @@ impl Definition {
             entry.env.extend(PLUGIN_ROOT_VARIABLES.map(|name| (name.into(), text(root))));
         }
 
-        let secret_values = values
-            .into_iter()
-            .filter(|(name, value)| mask::names_a_secret(name) && !mask::is_harmless(value));
+        let (env, headers) = (self.entry.env.clone(), self.entry.headers.clone());
+        let passed = variables::references(&Entry { env, headers, ..Entry::default() });
+        let secret_values = values.into_iter().filter(|(name, value)| {
+            let is_passed = value.len() >= SHORTEST_PASSED_SECRET
+                && passed.contains(&Reference::Variable(name.clone()));
+            (is_passed || mask::names_a_secret(name)) && !mask::is_harmless_as(name, value)
+        });
         let stored = secrets.keys().filter_map(|name| secret(name));
         log.hide(
             stored.chain(secret_values.map(|(_, value)| value)).chain(mask::secrets_in(&entry)),
@@ -108,11 +125,8 @@ impl Definition {
     fn given_variables(&self, home: &Path, key: &Key) -> HashMap<String, String> {
         let folder = key.folder.as_deref().unwrap_or(home);
         let mut values: HashMap<_, _> = key.variables.clone().into_iter().collect();
-        values.extend([
-            ("userHome".into(), text(home)),
-            ("workspaceFolder".into(), text(folder)),
-            ("CLAUDE_PROJECT_DIR".into(), text(folder)),
-        ]);
+        values.insert(HOME_VARIABLE.into(), text(home));
+        values.extend(FOLDER_VARIABLES.map(|name| (name.into(), text(folder))));
         if let Some(root) = &self.plugin_root {
             values.extend(PLUGIN_ROOT_VARIABLES.map(|name| (name.into(), text(root))));
         }

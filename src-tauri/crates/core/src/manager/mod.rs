@@ -24,7 +24,7 @@ use tokio::sync::{broadcast, watch};
 
 pub use self::catalogue::Catalogue;
 pub use self::connection::Notice;
-pub use self::definition::Definition;
+pub use self::definition::{Definition, is_provided_variable};
 use self::hub::Hub;
 pub use self::lease::{Lease, Subscription};
 pub use self::server::Server;
@@ -58,22 +58,33 @@ impl Manager {
         manager
     }
 
-    /// Makes these the servers of `scope`. Only those that changed are stopped or started.
-    pub fn reconcile(&self, scope: &Scope, mut definitions: BTreeMap<ServerId, Definition>) {
+    /// Makes these the servers of `scope`. Only those that changed are stopped or started, and
+    /// those that are new or redefined are returned.
+    pub fn reconcile(
+        &self,
+        scope: &Scope,
+        definitions: BTreeMap<ServerId, Definition>,
+    ) -> Vec<Arc<Server>> {
         let mut servers = self.servers.lock();
         servers.retain(|id, server| {
-            if id.scope != *scope {
-                return true;
+            let stays = id.scope != *scope || definitions.contains_key(id);
+            if !stays {
+                server.retire();
             }
-            match definitions.remove(id) {
-                Some(definition) => server.redefine(definition),
-                None => server.retire(),
-            }
-            !server.is_retired()
+            stays
         });
+        let mut changed = Vec::new();
         for (id, definition) in definitions {
-            servers.insert(id.clone(), Server::start(&self.hub, id, definition));
+            match servers.get(&id) {
+                Some(server) if *server.definition() == definition => continue,
+                Some(server) => server.redefine(definition),
+                None => {
+                    servers.insert(id.clone(), Server::start(&self.hub, id.clone(), definition));
+                }
+            }
+            changed.push(servers[&id].clone());
         }
+        changed
     }
 
     pub fn all(&self) -> Vec<Arc<Server>> {
@@ -128,7 +139,8 @@ impl Manager {
     }
 }
 
-/// Of servers with one name: a trusted project's, then the user's, then a plugin's.
+/// Of servers with one name: a trusted project's, then the user's, then a plugin's. One that has
+/// changed since it was trusted keeps its place, or its calls would go out as another account.
 fn strongest<'a>(
     namesakes: impl IntoIterator<Item = &'a Arc<Server>>,
     project: Option<&Path>,
@@ -136,7 +148,7 @@ fn strongest<'a>(
     let ranked = namesakes.into_iter().filter_map(|server| {
         let rank = match &server.id.scope {
             Scope::Project(folder) if Some(folder.as_path()) != project => return None,
-            _ if !server.definition().trusted => 3,
+            _ if server.id.scope != Scope::User && !server.definition().was_trusted => 3,
             Scope::Project(_) => 0,
             Scope::User => 1,
             Scope::Plugin(_) => 2,

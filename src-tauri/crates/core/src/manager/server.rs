@@ -130,10 +130,7 @@ impl Server {
     }
 
     pub(super) fn redefine(self: &Arc<Self>, definition: Definition) {
-        let mut state = self.state.lock();
-        if *state.definition != definition {
-            self.change(&mut state, |state| state.definition = Arc::new(definition));
-        }
+        self.change(&mut self.state.lock(), |state| state.definition = Arc::new(definition));
     }
 
     pub(super) fn follow_account(self: &Arc<Self>) {
@@ -159,10 +156,6 @@ impl Server {
         self.hub.changed();
         self.hub.services.board.publish(Event::ServerRemoved(self.id.to_string()));
         self.published.send_replace(());
-    }
-
-    pub(super) fn is_retired(&self) -> bool {
-        self.state.lock().retired
     }
 
     /// The instance that serves `place`, started if there is none.

@@ -42,13 +42,15 @@ impl Registry {
     /// Whatever an earlier server left under the new name is dropped.
     pub(super) async fn move_belongings(&self, from: &ServerId, to: &ServerId) -> Result<()> {
         self.auth.copy(from, to).await?;
-        self.auth.detach(from).await?;
         self.services.settings.update(|settings| {
             self.take_decided(settings, to);
             let decided = self.take_decided(settings, from);
             self.give_decided(settings, to, &decided);
             Ok(())
-        })
+        })?;
+        self.move_target(from, Some(&to.name));
+        // Last, so that a move that failed earlier can be tried again.
+        self.auth.detach(from).await.map(drop)
     }
 
     fn take_decided(&self, settings: &mut Settings, server: &ServerId) -> Decided {

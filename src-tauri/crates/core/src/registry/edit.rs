@@ -53,8 +53,10 @@ impl Registry {
             changes.push(change);
         }
         let new = added.iter().filter(|(id, _)| self.manager.get(id).is_none()).count();
+        // What a cloned project lists must not keep the person from adding their own.
+        let trusted = self.manager.all().iter().filter(|it| it.definition().trusted).count();
         ensure!(
-            self.manager.all().len() + new <= limits::SERVERS,
+            trusted + new <= limits::SERVERS,
             "That would take Keyrack past the limit of {} servers. Remove one first",
             limits::SERVERS
         );
@@ -67,6 +69,7 @@ impl Registry {
 
     pub async fn edit(&self, server: &Server, draft: ServerDraft) -> Result<ServerView> {
         let _editing = self.editing.lock().await;
+        self.sync().await;
         let mut change = self.prepare(draft, Some(&server.id))?;
         change.trusted = server.definition().trusted;
         if change.id != server.id {

@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 
 use self::removal::Removed;
 use self::source::Source;
+use self::targets::TargetsFile;
 use crate::api::{Caller, Event};
 use crate::auth::Auth;
 use crate::config::id::{Scope, ServerId};
@@ -34,6 +35,8 @@ pub struct Registry {
     manager: Arc<Manager>,
     gate: Arc<Gate>,
     sources: Mutex<BTreeMap<Scope, Source>>,
+    /// `None` until it has been read.
+    targets: Mutex<Option<TargetsFile>>,
     watch: Arc<FileWatch>,
     /// Held through an edit or a reload, which must not see each other half done.
     /// It guards what can be undone.
@@ -60,6 +63,7 @@ impl Registry {
             manager: manager.clone(),
             gate: gate.clone(),
             sources: Mutex::new([(Scope::User, Source::user(file))].into()),
+            targets: Mutex::default(),
             watch: Arc::default(),
             editing: tokio::sync::Mutex::default(),
         });
@@ -84,11 +88,11 @@ impl Registry {
         if let Some(root) = &place.project {
             let scope = Scope::Project(root.clone());
             self.load_project(&scope);
-            self.sources
-                .lock()
-                .entry(scope.clone())
-                .and_modify(|source| source.visitor = Some(place.clone()));
-            self.welcome_visitor(&scope);
+            if let Some(source) = self.sources.lock().get_mut(&scope) {
+                source.visitor = Some(place.clone());
+                let ids = source.entries.keys().map(|name| ServerId::new(&scope, name));
+                ids.filter_map(|id| self.manager.get(&id)).for_each(|it| it.welcome(&place));
+            }
         }
         place
     }
@@ -112,7 +116,11 @@ impl Registry {
         self.follow_settings();
         let scopes: Vec<_> = self.sources.lock().keys().cloned().collect();
         for scope in &scopes {
-            if self.read(scope) {
+            self.read(scope);
+            // A project that was only visited has no rules or accounts to look after.
+            let is_listed =
+                *scope == Scope::User || self.services.settings.current().folder(scope).is_some();
+            if is_listed && self.sources.lock().get(scope).is_some_and(|it| !it.is_followed) {
                 self.follow_targets(scope).await;
             }
             self.publish(scope);
@@ -144,15 +152,15 @@ impl Registry {
         }
     }
 
-    /// Reads a source's files again, and returns whether its entries changed.
-    fn read(&self, scope: &Scope) -> bool {
+    /// Reads a source's files again.
+    fn read(&self, scope: &Scope) {
         let mut sources = self.sources.lock();
         let others: usize = sources
             .iter()
             .filter(|(other, _)| *other != scope)
             .map(|(_, source)| source.entries.len())
             .sum();
-        let Some(source) = sources.get_mut(scope) else { return false };
+        let Some(source) = sources.get_mut(scope) else { return };
         source.files(scope).iter().for_each(|file| self.watch_file(file));
         // The person's own servers are never crowded out by a project's.
         let room = if *scope == Scope::User {
@@ -160,28 +168,17 @@ impl Registry {
         } else {
             limits::SERVERS.saturating_sub(others)
         };
-        let changed = source.read(scope, room);
+        source.read(scope, room);
         self.services.board.report(&source.file.to_string_lossy(), source.error.clone());
-        changed
     }
 
     fn publish(&self, scope: &Scope) {
         if let Some(source) = self.sources.lock().get(scope) {
-            self.manager
-                .reconcile(scope, source.definitions(scope, &self.services.settings.current()));
-        }
-        self.welcome_visitor(scope);
-    }
-
-    fn welcome_visitor(&self, scope: &Scope) {
-        if let Some(source) = self.sources.lock().get(scope)
-            && let Some(visitor) = &source.visitor
-        {
-            let servers = source
-                .entries
-                .keys()
-                .filter_map(|name| self.manager.get(&ServerId::new(scope, name)));
-            servers.for_each(|server| server.welcome(visitor));
+            let definitions = source.definitions(scope, &self.services.settings.current());
+            let changed = self.manager.reconcile(scope, definitions);
+            if let Some(visitor) = &source.visitor {
+                changed.iter().for_each(|server| server.welcome(visitor));
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! One file of servers, as last read without error.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,6 +28,10 @@ pub struct Source {
     pub error: Option<String>,
     /// The last caller in a project, for whom its servers start once trusted.
     pub visitor: Option<Place>,
+    /// Whether rules and accounts have caught up with the entries.
+    pub is_followed: bool,
+    /// The entries that must not run until they have, each with the reason.
+    pub held: HashMap<String, String>,
     /// A digest of the text that the entries came from.
     read_from: Option<String>,
 }
@@ -54,11 +58,9 @@ impl Source {
             .collect()
     }
 
-    /// Returns whether the entries may have changed. `room` is how many servers there may be.
-    pub fn read(&mut self, scope: &Scope, room: usize) -> bool {
-        let outcome = self.try_read(scope, room);
-        self.error = outcome.as_ref().err().map(|error| format!("{error:#}"));
-        outcome.unwrap_or(false)
+    /// `room` is how many servers there may be.
+    pub fn read(&mut self, scope: &Scope, room: usize) {
+        self.error = self.try_read(scope, room).err().map(|error| format!("{error:#}"));
     }
 
     pub fn definitions(
@@ -78,19 +80,27 @@ impl Source {
             Definition {
                 preset: *scope == Scope::User && presets::is_untouched(name, &entry),
                 entry: Arc::new(entry),
-                error: written.clone().err(),
+                error: written.clone().err().or_else(|| self.held.get(name).cloned()),
                 trusted,
+                was_trusted: decided.is_some_and(|decided| decided.trusted.contains_key(name)),
                 file: self.file.clone(),
                 plugin_root: self.folder.clone().filter(|_| matches!(scope, Scope::Plugin(_))),
             }
         };
-        self.entries
-            .iter()
-            .map(|(name, written)| (ServerId::new(scope, name), define(name, written)))
-            .collect()
+        let mut definitions = BTreeMap::new();
+        // While the file cannot be read, its trusted names must not fall to other servers.
+        if let (Some(error), Some(decided)) = (&self.error, decided) {
+            for name in decided.trusted.keys() {
+                definitions.insert(ServerId::new(scope, name), define(name, &Err(error.clone())));
+            }
+        }
+        for (name, written) in &self.entries {
+            definitions.insert(ServerId::new(scope, name), define(name, written));
+        }
+        definitions
     }
 
-    fn try_read(&mut self, scope: &Scope, room: usize) -> Result<bool> {
+    fn try_read(&mut self, scope: &Scope, room: usize) -> Result<()> {
         let (entries, read_from) = match (scope, &self.folder) {
             (Scope::Plugin(_), Some(folder)) => {
                 let (manifest, entries) = plugin::read(folder)?;
@@ -101,7 +111,7 @@ impl Source {
                 let text = files::read(&self.file)?.unwrap_or_default();
                 let read_from = Some(digest(&text));
                 if read_from == self.read_from {
-                    return Ok(false);
+                    return Ok(());
                 }
                 (read_text(&self.file, &text)?, read_from)
             }
@@ -112,9 +122,9 @@ impl Source {
             self.file.display(),
             limits::SERVERS
         );
-        let changed = read_from.is_some() || entries != self.entries;
+        self.is_followed &= entries == self.entries;
         (self.entries, self.read_from) = (entries, read_from);
-        Ok(changed)
+        Ok(())
     }
 }
 

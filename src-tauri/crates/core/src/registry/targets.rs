@@ -1,16 +1,29 @@
 //! Notices when an edit renames an entry or points it somewhere else. What each entry pointed at
-//! is stored, since files are also edited while no host runs.
+//! is kept in `targets.json`, since files are also edited while no host runs.
 
-use anyhow::Result;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::Url;
 
 use super::Registry;
-use crate::config::command_line;
 use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId, digest};
+use crate::config::{command_line, jsonc};
+use crate::files;
+
+const FORMAT_VERSION: u64 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TargetsFile {
+    version: u64,
+    scopes: BTreeMap<String, Targets>,
+}
 
 /// By name. An entry that has vanished stays here, as it keeps its rules.
 type Targets = IndexMap<String, Target>;
@@ -25,60 +38,117 @@ struct Target {
 }
 
 impl Registry {
-    /// Runs before the manager hears of the change, so that nothing connects or is allowed meanwhile.
+    /// Runs before the manager hears of the change, so that nothing connects or is allowed
+    /// meanwhile. If it fails, the changed entries are held back until a later try succeeds.
     pub(super) async fn follow_targets(&self, scope: &Scope) {
-        let problem = self.try_follow_targets(scope).await.err();
-        let message =
-            problem.map(|error| format!("Cannot move or drop a changed server's rules: {error:#}"));
-        self.services.board.report(&format!("rules of {scope}"), message);
+        let mut held = HashMap::new();
+        if let Err(error) = self.try_follow_targets(scope).await {
+            let reason = format!("Its rules and account cannot follow its change yet. {error:#}");
+            let known = self.load_targets(scope).unwrap_or_default();
+            for (name, target) in self.current_targets(scope, &known) {
+                if known.get(&name) != Some(&target) {
+                    held.insert(name, reason.clone());
+                }
+            }
+        }
+        if let Some(source) = self.sources.lock().get_mut(scope) {
+            (source.is_followed, source.held) = (held.is_empty(), held);
+        }
     }
 
     /// Records a rename or removal that Keyrack made itself, so that it is not taken for another.
     pub(super) fn move_target(&self, from: &ServerId, to: Option<&str>) {
-        let mut targets = self.load_targets(&from.scope);
+        let Ok(mut targets) = self.load_targets(&from.scope) else { return };
         let moved = targets.shift_remove(&from.name);
         targets.extend(to.map(String::from).zip(moved));
-        self.save_targets(&from.scope, &targets);
+        self.save_targets(&from.scope, targets);
+    }
+
+    /// Every name that may have belongings, whether or not its entry is still there.
+    pub(super) fn recorded_names(&self, scope: &Scope) -> Result<Vec<String>> {
+        Ok(self.load_targets(scope)?.into_keys().collect())
+    }
+
+    pub(super) fn forget_targets(&self, scope: &Scope) {
+        self.save_targets(scope, Targets::new());
     }
 
     async fn try_follow_targets(&self, scope: &Scope) -> Result<()> {
-        let mut known = self.load_targets(scope);
-        let mut current = Targets::new();
-        if let Some(source) = self.sources.lock().get(scope) {
-            for (name, entry) in &source.entries {
-                // A typo in an entry does not mean that it has gone.
-                let target = entry.as_ref().ok().map(Target::of).or(known.get(name).cloned());
-                current.extend(target.map(|target| (name.clone(), target)));
+        let id = |name: &str| ServerId::new(scope, name);
+        let known = self.load_targets(scope)?;
+        let mut current = self.current_targets(scope, &known);
+        for (from, to) in renames(&known, &current) {
+            // Commenting one account's entry out and another's back in is no rename.
+            let is_back = known.get(&to).is_some_and(|was| was.exact == current[&to].exact);
+            if !(is_back && self.has_credentials(&id(&to))) {
+                self.move_belongings(&id(&from), &id(&to)).await?;
             }
         }
-        let id = |name: &str| ServerId::new(scope, name);
-        for (from, to) in renames(&known, &current) {
-            self.move_belongings(&id(&from), &id(&to)).await?;
-            known.shift_remove(&from);
-            known.shift_remove(&to);
-        }
-        for (name, target) in &current {
-            if known.get(name).is_some_and(|known| known.party != target.party) {
+        for (name, was) in self.load_targets(scope)? {
+            let now =
+                current.entry(name.clone()).or_insert(Target { present: false, ..was.clone() });
+            if now.party != was.party {
                 self.services.settings.update(|settings| {
-                    self.gate.drop_allow_rules(settings, &id(name));
+                    self.gate.drop_allow_rules(settings, &id(&name));
                     Ok(())
                 })?;
             }
         }
-        for (name, vanished) in known {
-            current.entry(name).or_insert(Target { present: false, ..vanished });
-        }
-        self.save_targets(scope, &current);
+        self.save_targets(scope, current);
         Ok(())
     }
 
-    fn load_targets(&self, scope: &Scope) -> Targets {
-        let stored = self.services.store.get(&format!("targets:{scope}"));
-        stored.and_then(|stored| serde_json::from_slice(&stored).ok()).unwrap_or_default()
+    fn current_targets(&self, scope: &Scope, known: &Targets) -> Targets {
+        let sources = self.sources.lock();
+        let entries = sources.get(scope).into_iter().flat_map(|source| &source.entries);
+        let targets = entries.filter_map(|(name, entry)| {
+            // A typo in an entry does not mean that it has gone.
+            let target = entry.as_ref().ok().map(Target::of).or(known.get(name).cloned());
+            Some((name.clone(), target?))
+        });
+        targets.collect()
     }
 
-    fn save_targets(&self, scope: &Scope, targets: &Targets) {
-        self.services.store.put(&format!("targets:{scope}"), serde_json::to_vec(targets).ok());
+    fn has_credentials(&self, server: &ServerId) -> bool {
+        self.auth.standing(server).account.is_some()
+            || !self.auth.secret_names(&server.to_string()).is_empty()
+    }
+
+    fn load_targets(&self, scope: &Scope) -> Result<Targets> {
+        let mut slot = self.targets.lock();
+        let file = match &mut *slot {
+            Some(file) => file,
+            None => slot.insert(TargetsFile::read(&self.services.home.targets_file())?),
+        };
+        Ok(file.scopes.get(&scope.to_string()).cloned().unwrap_or_default())
+    }
+
+    /// What cannot be written still holds for as long as the host runs.
+    fn save_targets(&self, scope: &Scope, targets: Targets) {
+        let mut slot = self.targets.lock();
+        let Some(file) = &mut *slot else { return };
+        let saved = file.scopes.entry(scope.to_string()).or_default();
+        if *saved != targets {
+            *saved = targets;
+            file.scopes.retain(|_, targets| !targets.is_empty());
+            let path = self.services.home.targets_file();
+            let problem = files::write(&path, json!(file).to_string()).err();
+            let message = problem.map(|error| format!("{error:#}"));
+            self.services.board.report(&path.to_string_lossy(), message);
+        }
+    }
+}
+
+impl TargetsFile {
+    fn read(path: &Path) -> Result<Self> {
+        let parse = |text: &str| -> Result<Self> {
+            let fields = jsonc::read(text)?;
+            jsonc::check_version(&fields, FORMAT_VERSION)?;
+            Ok(Self { version: FORMAT_VERSION, ..serde_json::from_value(fields.into())? })
+        };
+        parse(&files::read(path)?.unwrap_or_default()).with_context(|| {
+            format!("Cannot read {}. Delete it, then check your allow rules", path.display())
+        })
     }
 }
 
@@ -88,10 +158,11 @@ impl Target {
             _ if !entry.transport.is_remote() => {
                 json!([
                     entry.command,
-                    command_line::choosing_arguments(&entry.command, &entry.args)
+                    command_line::choosing_arguments(&entry.command, &entry.args),
+                    entry.cwd
                 ])
             }
-            Ok(url) => json!([url.host_str(), url.port_or_known_default()]),
+            Ok(url) => json!([url.scheme(), url.host_str(), url.port_or_known_default()]),
             Err(_) => json!(entry.url),
         };
         Self {

@@ -1,7 +1,7 @@
 //! Trust in a project's or plugin's exact definitions.
 
 use anyhow::{Result, ensure};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use super::Registry;
@@ -13,16 +13,19 @@ use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId, digest};
 use crate::config::settings::{FolderSettings, Settings};
 use crate::config::variables::{self, Reference};
+use crate::manager::is_provided_variable;
 
-/// Defaults are left out, so that a new key in a later release withdraws nobody's trust.
-pub fn fingerprint(entry: &Entry) -> String {
-    digest(Entry { disabled: false, ..entry.clone() }.to_sparse_value().to_string())
+/// The name counts, since it decides which rules hold and which server is replaced. Defaults are
+/// left out, so that a new key in a later release withdraws nobody's trust.
+pub fn fingerprint(name: &str, entry: &Entry) -> String {
+    let entry = Entry { disabled: false, ..entry.clone() };
+    digest(json!([name, entry.to_sparse_value()]).to_string())
 }
 
 pub fn is_trusted(decided: Option<&FolderSettings>, name: &str, entry: &Entry) -> bool {
     decided
         .and_then(|decided| decided.trusted.get(name))
-        .is_some_and(|trusted| *trusted == fingerprint(entry))
+        .is_some_and(|trusted| *trusted == fingerprint(name, entry))
 }
 
 impl Source {
@@ -53,7 +56,7 @@ impl Source {
     }
 
     fn fingerprints(&self) -> IndexMap<String, String> {
-        self.sound_entries().map(|(name, entry)| (name.clone(), fingerprint(entry))).collect()
+        self.sound_entries().map(|(name, entry)| (name.clone(), fingerprint(name, entry))).collect()
     }
 
     fn digest(&self) -> String {
@@ -94,20 +97,26 @@ impl Registry {
 
     /// Drops a project or plugin, with everything that its servers had.
     pub(super) async fn forget(&self, scope: &Scope, unlist: impl Fn(&mut Settings)) -> Result<()> {
-        let names: Vec<_> = self
-            .sources
-            .lock()
-            .get(scope)
-            .iter()
-            .flat_map(|source| source.entries.keys().cloned())
-            .collect();
+        let _editing = self.editing.lock().await;
+        self.sync().await;
+        // Not only those in its file, which may be gone: a namesake would inherit the rest.
+        let mut names: IndexSet<_> = self.recorded_names(scope)?.into_iter().collect();
+        if let Some(source) = self.sources.lock().get(scope) {
+            names.extend(source.entries.keys().cloned());
+        }
         for name in names {
             self.take_belongings(&ServerId::new(scope, &name)).await?;
         }
+        self.services.settings.update(|settings| {
+            unlist(settings);
+            Ok(())
+        })?;
+        self.forget_targets(scope);
         if let Some(source) = self.sources.lock().remove(scope) {
             self.unload(scope, &source);
         }
-        self.decide(unlist).await
+        self.sync().await;
+        Ok(())
     }
 }
 
@@ -131,7 +140,6 @@ fn other_settings(entry: &Entry) -> Vec<String> {
 fn variable_names(entry: &Entry) -> Vec<String> {
     let name =
         |reference| if let Reference::Variable(name) = reference { Some(name) } else { None };
-    let names: indexmap::IndexSet<_> =
-        variables::references(entry).into_iter().filter_map(name).collect();
-    names.into_iter().collect()
+    let names: IndexSet<_> = variables::references(entry).into_iter().filter_map(name).collect();
+    names.into_iter().filter(|name| !is_provided_variable(name)).collect()
 }

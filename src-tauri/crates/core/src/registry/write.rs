@@ -38,7 +38,7 @@ impl Registry {
         }
         // A new key for a known server may be another account's.
         let rekeyed = changes.iter().filter(|change| !change.secrets.is_empty());
-        let rekeyed = rekeyed.map(|change| change.former.as_ref().unwrap_or(&change.id));
+        let rekeyed = rekeyed.map(Change::owner);
         let rekeyed: Vec<_> = rekeyed.filter(|id| self.manager.get(id).is_some()).collect();
         for id in &rekeyed {
             self.services.settings.update(|settings| {
@@ -46,15 +46,6 @@ impl Registry {
                 Ok(())
             })?;
         }
-        // Secrets go first, so that no entry is ever written that refers to nothing.
-        let owner = |change: &Change| change.former.as_ref().unwrap_or(&change.id).to_string();
-        let typed = changes.iter().flat_map(|change| {
-            change.secrets.iter().map(move |(name, value)| {
-                (owner(change), name.clone(), Some(value.as_str().into()))
-            })
-        });
-        self.set_secrets(typed.collect()).await?;
-
         let written = self.write_entries(&by_scope).await;
         self.sync().await;
         for server in rekeyed.iter().filter_map(|id| self.manager.get(id)) {
@@ -67,28 +58,25 @@ impl Registry {
 
     async fn write_entries(&self, by_scope: &BTreeMap<&Scope, Vec<&Change>>) -> Result<()> {
         for (scope, changes) in by_scope {
-            // Were the host to die with the new name keyless, it would take the shared account.
-            for change in changes {
-                if let Some(former) = &change.former {
-                    self.auth.copy(former, &change.id).await?;
-                }
+            // Secrets go first, so that no entry is ever written that refers to nothing.
+            let replaced = self.store_typed_secrets(changes).await?;
+            if let Err(error) = self.write_file(scope, changes).await {
+                // The old entry stays, and must not send the new one's key.
+                self.set_secrets(replaced).await?;
+                return Err(error);
             }
-            self.edit_file(scope, |editor| {
-                changes.iter().try_for_each(|change| change.apply(editor))
-            })?;
             for change in changes {
                 if let Some(former) = &change.former {
                     self.move_belongings(former, &change.id).await?;
-                    self.move_target(former, Some(&change.id.name));
                 }
             }
             if **scope != Scope::User {
                 self.services.settings.update(|settings| {
                     let folder = settings.folder_mut(scope).context("not a project")?;
                     for Change { id, entry, trusted, .. } in changes {
-                        folder
-                            .trusted
-                            .extend(trusted.then(|| (id.name.clone(), trust::fingerprint(entry))));
+                        folder.trusted.extend(
+                            trusted.then(|| (id.name.clone(), trust::fingerprint(&id.name, entry))),
+                        );
                         folder.enabled.insert(id.name.clone(), !entry.disabled);
                     }
                     Ok(())
@@ -96,6 +84,32 @@ impl Registry {
             }
         }
         Ok(())
+    }
+
+    /// Returns the changes that put the former values back.
+    async fn store_typed_secrets(&self, changes: &[&Change]) -> Result<Vec<SecretChange>> {
+        let (mut typed, mut replaced) = (Vec::new(), Vec::new());
+        for change in changes.iter().filter(|change| !change.secrets.is_empty()) {
+            let owner = change.owner().to_string();
+            let former = self.auth.secrets(&owner).await.unwrap_or_default();
+            for (name, value) in &change.secrets {
+                typed.push((owner.clone(), name.clone(), Some(value.as_str().into())));
+                replaced.push((owner.clone(), name.clone(), former.get(name).cloned()));
+            }
+        }
+        self.set_secrets(typed).await?;
+        Ok(replaced)
+    }
+
+    async fn write_file(&self, scope: &Scope, changes: &[&Change]) -> Result<()> {
+        // Were the host to die with the new name keyless, it would take the shared account.
+        for change in changes {
+            if let Some(former) = &change.former {
+                self.auth.copy(former, &change.id).await?;
+            }
+        }
+        self.edit_file(scope, |editor| changes.iter().try_for_each(|change| change.apply(editor)))
+            .map(drop)
     }
 
     fn unused_secrets(&self, change: &Change) -> Vec<SecretChange> {
@@ -142,6 +156,11 @@ impl Registry {
 type SecretChange = (String, String, Option<secrecy::SecretString>);
 
 impl Change {
+    /// Whose its belongings are until it has been written.
+    fn owner(&self) -> &ServerId {
+        self.former.as_ref().unwrap_or(&self.id)
+    }
+
     fn apply(&self, editor: &mut Editor) -> Result<()> {
         if let Some(former) = &self.former {
             editor.rename(&former.name, &self.id.name)?;
