@@ -5,7 +5,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  globalIgnores(['target', 'ui/dist', 'src-tauri/gen']),
+  globalIgnores(['target', 'ui/dist', 'src-tauri/gen', 'ui/src/api/types.ts']),
   js.configs.recommended,
   {
     rules: {
