@@ -21,14 +21,14 @@ pub fn entry(value: &Value) -> Result<Entry> {
     }
     let typed = fields.contains_key("type");
     let mut entry: Entry = serde_json::from_value(fields.into())?;
-    entry.url = entry.url.trim().into();
+    (entry.url, entry.command) = (entry.url.trim().into(), entry.command.trim().into());
     if !typed && !entry.url.is_empty() {
         entry.transport = Transport::for_url(&entry.url);
     }
     if entry.transport.is_remote() {
         ensure!(!entry.url.is_empty(), "The entry needs a \"url\"");
     } else {
-        ensure!(!entry.command.trim().is_empty(), "The entry needs a \"command\" or a \"url\"");
+        ensure!(!entry.command.is_empty(), "The entry needs a \"command\" or a \"url\"");
     }
     Ok(entry)
 }
