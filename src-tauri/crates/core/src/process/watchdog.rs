@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, PipeWriter, Write};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
@@ -37,12 +37,7 @@ impl Groups {
 
     /// Takes in the groups that descendants have made for themselves, as browsers do.
     pub async fn add_descendants(&mut self) {
-        let mut ps = command("ps", &system_path());
-        ps.args(["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="]);
-        let listing = ps.stdout(Stdio::piped()).kill_on_drop(true).output();
-        let Ok(Ok(listing)) = timeout(Duration::from_secs(2), listing).await else { return };
-        let listing = String::from_utf8_lossy(&listing.stdout);
-        let mut others: Vec<[i32; 3]> = listing.lines().filter_map(numbers).collect();
+        let mut others = processes().await;
         let mut family = BTreeSet::new();
         while let Some(index) = others.iter().position(|[_, parent, group]| {
             family.contains(parent) || self.0.iter().any(|own| own.as_raw_pid() == *group)
@@ -87,6 +82,26 @@ impl Drop for Groups {
         self.signal(Signal::KILL);
         self.0.iter().for_each(|group| watch(*group, false));
     }
+}
+
+/// Each process, its parent and its group. Trees that stop together share one look.
+async fn processes() -> Vec<[i32; 3]> {
+    static LATEST: tokio::sync::Mutex<(Option<Instant>, Vec<[i32; 3]>)> =
+        tokio::sync::Mutex::const_new((None, Vec::new()));
+    let asked = Some(Instant::now());
+    let (begun, processes) = &mut *LATEST.lock().await;
+    if *begun < asked {
+        let now = Some(Instant::now());
+        let mut ps = command("ps", &system_path());
+        ps.args(["-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="]);
+        let listing = ps.stdout(Stdio::piped()).kill_on_drop(true).output();
+        let Ok(Ok(listing)) = timeout(Duration::from_secs(2), listing).await else {
+            return Vec::new();
+        };
+        (*begun, *processes) =
+            (now, String::from_utf8_lossy(&listing.stdout).lines().filter_map(numbers).collect());
+    }
+    processes.clone()
 }
 
 fn watch(group: Pid, watched: bool) {

@@ -1,0 +1,23 @@
+//! The local socket, which only the same user can reach.
+
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod platform;
+
+use std::path::PathBuf;
+
+pub use self::platform::{Listener, connect};
+use super::Connection;
+use crate::home::Home;
+use crate::wire::LineReader;
+
+fn address_file(home: &Home) -> PathBuf {
+    home.data.join("host.sock")
+}
+
+fn connection(
+    reader: impl tokio::io::AsyncRead + Send + Unpin + 'static,
+    writer: impl tokio::io::AsyncWrite + Send + Unpin + 'static,
+) -> Connection {
+    Connection { lines: LineReader::new(Box::new(reader)), writer: Box::new(writer) }
+}
