@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { test } from 'node:test';
 
+import { HOME, WORK, mockProvider, visit } from '../fixtures/oauth/index.js';
 import { mockServer, sandbox } from '../support/index.js';
 
 const FILE = '.keyrack/mcp.json';
@@ -147,4 +148,22 @@ test('a replacement that cannot be written leaves the old key in place', async (
   box.write(FILE, whole);
   await link.send('Reconnect', { server: 'a' });
   await assertFurnished(box, link, 'a');
+});
+
+test('renaming two entries on one URL at once guesses no account, and loses none', async (t) => {
+  const provider = await mockProvider(t);
+  const box = await sandbox(t, { servers: { cf: provider.http, cf2: provider.http } });
+  const link = await box.serve();
+  for (const [server, account] of Object.entries({ cf: WORK, cf2: HOME })) {
+    await visit((await link.send('SignIn', { server, mode: 'reset' })).url, { account });
+    await link.until(() => link.server(server).account === account);
+  }
+
+  box.writeServers({ home: provider.http, work: provider.http });
+  for (const name of ['home', 'work']) {
+    assert.equal((await link.status(name, 'needs-sign-in')).account, null);
+  }
+
+  await link.send('UseAccount', { server: 'home', account: HOME });
+  assert.equal((await link.status('home')).account, HOME);
 });

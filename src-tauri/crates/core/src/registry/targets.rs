@@ -77,11 +77,22 @@ impl Registry {
         let id = |name: &str| ServerId::new(scope, name);
         let known = self.load_targets(scope)?;
         let mut current = self.current_targets(scope, &known);
-        for (from, to) in renames(&known, &current) {
+        for (went, mut came) in exchanges(&known, &current) {
+            let is_rename = went.len() == 1 && came.len() == 1;
             // Commenting one account's entry out and another's back in is no rename.
-            let is_back = known.get(&to).is_some_and(|was| was.exact == current[&to].exact);
-            if !(is_back && self.has_credentials(&id(&to))) {
-                self.move_belongings(&id(&from), &id(&to)).await?;
+            came.retain(|name| {
+                let is_back = known.get(name).is_some_and(|was| was.exact == current[name].exact);
+                !(is_back && self.has_credentials(&id(name)))
+            });
+            let had_account =
+                went.iter().any(|name| self.auth.standing(&id(name)).account.is_some());
+            for name in came {
+                if is_rename {
+                    self.move_belongings(&id(&went[0]), &id(&name)).await?;
+                } else if had_account && !self.has_credentials(&id(&name)) {
+                    // Nothing says which became which, so it must not take the shared account either.
+                    self.auth.log_out(&id(&name)).await?;
+                }
             }
         }
         for (name, was) in self.load_targets(scope)? {
@@ -173,9 +184,8 @@ impl Target {
     }
 }
 
-/// Pairs entries that went and came in one edit with the same target. Several on one target
-/// are paired in the file's order, and only if as many came as went.
-fn renames(before: &Targets, after: &Targets) -> Vec<(String, String)> {
+/// The names that went and those that came in one edit, for each target that has both.
+fn exchanges(before: &Targets, after: &Targets) -> Vec<(Vec<String>, Vec<String>)> {
     let only_in = |these: &Targets, others: &Targets| {
         let mut by_target: IndexMap<String, Vec<String>> = IndexMap::new();
         for (name, target) in these {
@@ -186,9 +196,6 @@ fn renames(before: &Targets, after: &Targets) -> Vec<(String, String)> {
         by_target
     };
     let mut came = only_in(after, before);
-    let pair = |(target, went): (String, Vec<String>)| {
-        let came = came.swap_remove(&target).filter(|came| came.len() == went.len());
-        went.into_iter().zip(came.unwrap_or_default())
-    };
-    only_in(before, after).into_iter().flat_map(pair).collect()
+    let exchange = |(target, went)| Some((went, came.swap_remove(&target)?));
+    only_in(before, after).into_iter().filter_map(exchange).collect()
 }
