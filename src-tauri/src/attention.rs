@@ -3,13 +3,14 @@
 use keyrack_core::api::Snapshot;
 use tauri::AppHandle;
 use tauri_plugin_notification::NotificationExt;
+use tokio::sync::watch;
 
 use crate::tray::{self, Summary};
 use crate::window;
 
 pub struct Attention {
     app: AppHandle,
-    shown: Option<Summary>,
+    tray: watch::Sender<Summary>,
     /// The approvals and questions that have been announced, while they wait.
     announced: Vec<(Kind, u64)>,
 }
@@ -22,16 +23,13 @@ enum Kind {
 
 impl Attention {
     pub fn new(app: &AppHandle) -> Self {
-        Self { app: app.clone(), shown: None, announced: Vec::new() }
+        Self { app: app.clone(), tray: tray::follow(app), announced: Vec::new() }
     }
 
     /// Never waits for the main thread. There is no snapshot while there is no host.
     pub fn update(&mut self, snapshot: Option<&Snapshot>) {
         let summary = Summary::of(snapshot);
-        if self.shown.as_ref() != Some(&summary) {
-            self.shown = Some(summary.clone());
-            tray::show(&self.app, summary);
-        }
+        self.tray.send_if_modified(|shown| std::mem::replace(shown, summary) != *shown);
 
         let waiting = snapshot.map(waiting).unwrap_or_default();
         if let Some((_, text)) = waiting.iter().find(|(key, _)| !self.announced.contains(key)) {

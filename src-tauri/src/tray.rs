@@ -2,15 +2,18 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use keyrack_core::api::Snapshot;
 use keyrack_core::api::servers::{ServerView, Status};
 use tauri::AppHandle;
 use tauri::menu::{MenuBuilder, MenuItemBuilder};
 use tauri::tray::{TrayIcon, TrayIconBuilder};
+use tokio::sync::watch;
 
 use crate::window;
 
+const PAUSE: Duration = Duration::from_millis(750);
 const QUIT: &str = "quit";
 const MOST_NEEDS: usize = 8;
 
@@ -35,7 +38,21 @@ impl Summary {
     }
 }
 
-pub fn show(app: &AppHandle, summary: Summary) {
+/// Shows the latest summary sent. It pauses first, so that the window opens ahead of the tray
+/// and servers that connect together rebuild the menu once.
+pub fn follow(app: &AppHandle) -> watch::Sender<Summary> {
+    let (app, (sender, mut summaries)) = (app.clone(), watch::channel(Summary::of(None)));
+    summaries.mark_changed();
+    tauri::async_runtime::spawn(async move {
+        while summaries.changed().await.is_ok() {
+            tokio::time::sleep(PAUSE).await;
+            show(&app, summaries.borrow_and_update().clone());
+        }
+    });
+    sender
+}
+
+fn show(app: &AppHandle, summary: Summary) {
     static TRAY: OnceLock<Option<TrayIcon>> = OnceLock::new();
     let handle = app.clone();
     let _ = app.run_on_main_thread(move || {

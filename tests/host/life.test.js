@@ -138,3 +138,15 @@ test('a front end that stops reading holds up nobody, and catches up from a snap
   await stalled.until(shows(3));
   assert.ok(stalled.events.all.filter(({ type }) => type === 'snapshot').length > 1);
 });
+
+test("by the time that a host hangs up, its servers' logs are written", async (t) => {
+  const box = await sandbox(t, { servers: { a: (await mockServer(t)).stdio } });
+  const link = await box.serve();
+  await link.status('a');
+
+  await link.send('StopHost');
+  await link.closed();
+
+  const [file] = fs.readdirSync(box.path('.keyrack/logs/servers'));
+  assert.match(box.read(`.keyrack/logs/servers/${file}`), /Connected to mock/);
+});

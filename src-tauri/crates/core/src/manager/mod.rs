@@ -133,9 +133,12 @@ impl Manager {
         self.all().iter().for_each(Server::follow_account);
     }
 
-    /// Returns once every server's processes have ended.
+    /// Returns once every server's processes have ended, and its last words are on disk.
     pub async fn shut_down(&self) {
         self.hub.shut_down().await;
+        for server in self.all() {
+            server.log.flush().await;
+        }
     }
 }
 

@@ -41,6 +41,7 @@ pub struct ServerLog {
     /// Longest first, so that one which holds another is hidden whole.
     secrets: Mutex<Vec<String>>,
     recent: Mutex<Recent>,
+    flushing: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -66,6 +67,7 @@ impl ServerLog {
             clock: services.clock.clone(),
             secrets: Mutex::default(),
             recent: Mutex::default(),
+            flushing: Default::default(),
         })
     }
 
@@ -127,16 +129,25 @@ impl ServerLog {
         }
     }
 
+    /// Sends the waiting lines to the board and the file, and returns whether there were any.
+    pub async fn flush(&self) -> bool {
+        let _flushing = self.flushing.lock().await;
+        let Some((lines, text)) = self.next_batch() else { return false };
+        if self.board.is_followed() {
+            self.board.publish(Event::Log { server: self.server.clone(), lines });
+        }
+        let file = self.file.clone();
+        // A full disk costs the file its lines, and nothing else.
+        let _ = tokio::task::spawn_blocking(move || append(&file, &text)).await;
+        true
+    }
+
     async fn send_batches(self: Arc<Self>) {
         loop {
             tokio::time::sleep(BATCH).await;
-            let Some((lines, text)) = self.next_batch() else { return };
-            if self.board.is_followed() {
-                self.board.publish(Event::Log { server: self.server.clone(), lines });
+            if !self.flush().await {
+                return;
             }
-            let file = self.file.clone();
-            // A full disk costs the file its lines, and nothing else.
-            let _ = tokio::task::spawn_blocking(move || append(&file, &text)).await;
         }
     }
 
