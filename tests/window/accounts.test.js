@@ -181,3 +181,32 @@ test('a sign-in that does not go as planned', async (t) => {
     },
   );
 });
+
+test('another issuer, and another person, each need a yes', async (t) => {
+  const provider = await mockProvider(t);
+  provider.metadata = { issuer: 'https://login.example.com' };
+  const app = await desktop(t, { servers: { cf: provider.http } });
+  const page = await app.open();
+  const link = await app.box.link();
+  const comeBackAs = async (account, visitNumber) => {
+    const { url } = await visit(await app.browser(visitNumber), { account, comeBack: false });
+    await link.send('PasteRedirect', { server: 'cf', url });
+  };
+
+  await page.click('Sign in', 'cf');
+  await page.sees('dialog', provider.issuer, 'https://login.example.com');
+  await page.audit('other-issuer');
+  await page.click('They are the same');
+  await comeBackAs(WORK, 1);
+  await page.sees('.row', 'cf', WORK, 'Connected');
+
+  provider.grants[0].ended = true;
+  await assert.rejects(link.call('mcp__cf__whoami'));
+  await page.click('Sign in', 'cf');
+  await comeBackAs(HOME, 2);
+  await page.sees('dialog', WORK, HOME, 'Nothing has changed yet');
+  await page.audit('other-person');
+  assert.equal(link.server('cf').account, WORK);
+  await page.click('Switch account');
+  await page.sees('.row', 'cf', HOME, 'Connected');
+});
