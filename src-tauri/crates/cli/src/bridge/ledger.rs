@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use bytes::Bytes;
 use keyrack_core::gateway::{RESUMED, peek_reply};
 use keyrack_core::wire::{self, Frame, Json, Object};
 use serde_json::value::RawValue;
@@ -17,6 +18,8 @@ pub struct Ledger(watch::Sender<Entries>);
 
 #[derive(Default)]
 struct Entries {
+    /// The client's last line, until it has been entered below.
+    unread: Option<Bytes>,
     /// By the text of the id.
     waiting: HashMap<Vec<u8>, Request>,
     /// The answered requests that shaped the session, oldest first.
@@ -30,23 +33,14 @@ struct Request {
 }
 
 impl Ledger {
-    pub fn sent(&self, frames: Vec<Frame>) {
-        self.0.send_modify(|entries| {
-            for frame in frames {
-                match frame {
-                    Frame::Request { id, method, params } => {
-                        entries.waiting.insert(id.bytes().to_vec(), Request { id, method, params });
-                    }
-                    Frame::Notification { method, params } => {
-                        let cancels = method == "notifications/cancelled";
-                        if let Some(id) = params.get("requestId").filter(|_| cancels) {
-                            entries.waiting.remove(&id.bytes()[..]);
-                        }
-                    }
-                    Frame::Response { .. } => {}
-                }
-            }
-        });
+    /// Takes a client's line unread, so that the host can have it first.
+    pub fn sending(&self, line: Bytes) {
+        self.update(|entries| entries.unread = Some(line));
+    }
+
+    /// Reads that line while the host works on it.
+    pub fn sent(&self) {
+        self.update(|_| {});
     }
 
     /// Notes a line from the host, and hands it to `deliver` unless it answers a replay.
@@ -68,7 +62,7 @@ impl Ledger {
     /// The replies to the requests that no host will answer. A listener waits for the next host.
     pub fn abandon(&self, reason: &str) -> Vec<Frame> {
         let mut replies = Vec::new();
-        self.0.send_modify(|entries| {
+        self.update(|entries| {
             for (_, request) in entries.waiting.extract_if(|_, request| request.method != LISTEN) {
                 let outcome = match request.method.as_str() {
                     "ping" => Ok(Object::default().to_json()),
@@ -105,15 +99,39 @@ impl Ledger {
     }
 
     fn close(&self, (id, succeeded): (&[u8], bool)) {
-        self.0.send_modify(|entries| {
+        self.update(|entries| {
             if let Some(request) = entries.waiting.remove(id).filter(|_| succeeded) {
                 entries.remember(request);
             }
         });
     }
+
+    /// A reply or the host's end can overtake [`Self::sent`], so every change reads the line first.
+    fn update(&self, change: impl FnOnce(&mut Entries)) {
+        self.0.send_modify(|entries| {
+            if let Some(line) = entries.unread.take() {
+                frames(line).into_iter().for_each(|frame| entries.enter(frame));
+            }
+            change(entries);
+        });
+    }
 }
 
 impl Entries {
+    fn enter(&mut self, frame: Frame) {
+        match frame {
+            Frame::Request { id, method, params } => {
+                self.waiting.insert(id.bytes().to_vec(), Request { id, method, params });
+            }
+            Frame::Notification { method, params } if method == "notifications/cancelled" => {
+                if let Some(id) = params.get("requestId") {
+                    self.waiting.remove(&id.bytes()[..]);
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn remember(&mut self, request: Request) {
         let uri = |request: &Request| request.params.read::<String>("uri");
         match request.method.as_str() {
@@ -128,13 +146,15 @@ impl Entries {
     }
 }
 
-/// The frames in a client's line. What does not parse is left for the host to refuse.
-pub fn frames(line: Option<Json>) -> Vec<Frame> {
-    let items = line.map(|json| json.items().unwrap_or_else(|| vec![json]));
-    items.iter().flatten().flat_map(Frame::from_json).collect()
+/// A client's keep-alive is no reason to start a host that was stopped.
+pub fn needs_host(line: Bytes) -> bool {
+    frames(line)
+        .iter()
+        .any(|frame| matches!(frame, Frame::Request { method, .. } if method != "ping"))
 }
 
-/// A client's keep-alive is no reason to start a host that was stopped.
-pub fn needs_host(frame: &Frame) -> bool {
-    matches!(frame, Frame::Request { method, .. } if method != "ping")
+/// The frames in a client's line. What does not parse is left for the host to refuse.
+fn frames(line: Bytes) -> Vec<Frame> {
+    let items = Json::parse(line).map(|json| json.items().unwrap_or_else(|| vec![json]));
+    items.iter().flatten().flat_map(Frame::from_json).collect()
 }

@@ -9,11 +9,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use keyrack_core::gateway::{self, BridgeOptions};
 use keyrack_core::home::Home;
 use keyrack_core::host::{self, Connection, IfNoHost};
-use keyrack_core::wire::{Json, Line, LineReader};
+use keyrack_core::wire::{Line, LineReader};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{Mutex, oneshot};
 
@@ -58,7 +59,7 @@ impl Bridge {
         let mut lines = LineReader::new(stdio::BlockingStdin);
         while let Some(line) = lines.next().await? {
             match line {
-                Line::Text(text) => self.forward(&text, Json::parse(text.clone()).ok()).await,
+                Line::Text(text) => self.forward(text).await,
                 Line::TooLong { size, head, tail } => {
                     stdio::print(&gateway::too_long(size, &head, &tail));
                 }
@@ -68,22 +69,22 @@ impl Bridge {
         Ok(())
     }
 
-    async fn forward(self: &Arc<Self>, text: &[u8], json: Option<Json>) {
-        let frames = ledger::frames(json);
+    async fn forward(self: &Arc<Self>, text: Bytes) {
         let mut host = self.host.lock().await;
         let mut refusal = None;
-        if host.is_none() && frames.iter().any(ledger::needs_host) {
+        if host.is_none() && ledger::needs_host(text.clone()) {
             refusal = self.connect(&mut host, IfNoHost::Start).await.err();
         }
-        self.ledger.sent(frames);
+        self.ledger.sending(text.clone());
         match host.as_mut() {
             // A failed write ends the relay too, which then answers the request.
-            Some(writer) => drop(writer.write_all(&[text, b"\n"].concat()).await),
+            Some(writer) => drop(writer.write_all(&[&text[..], b"\n"].concat()).await),
             None => self.give_up(&match refusal {
                 Some(error) => format!("Cannot reach Keyrack: {error:#}"),
                 None => HOST_GONE.into(),
             }),
         }
+        self.ledger.sent();
     }
 
     async fn connect(
