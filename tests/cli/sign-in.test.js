@@ -187,7 +187,9 @@ test('in the panel a sign-in also ends with a pasted address or a saved account'
   await screen.answer(/Finish the sign-in/);
   await screen.sees(/Signed in as home@example\.com/);
 
+  const openedAgain = browser.opened.next();
   await screen.press('j', 'a');
+  await openedAgain;
   await screen.sees(/choose a saved account.*\s+home@example\.com/);
   await screen.press('Down', 'Enter');
   await screen.sees(/Signed in as home@example\.com/);

@@ -91,14 +91,17 @@ impl Panel {
         } else {
             self.begin_sign_in(&server.id, mode);
             // From now on, and not only from the reply, leaving the panel cancels it.
-            self.signing_in = Some(server.id);
+            (self.signing_in, self.saved_account) = (Some(server.id), None);
         }
     }
 
     pub fn begin_sign_in(&self, server: &str, mode: SignInMode) {
         self.send(SignIn { server: server.into(), mode }, |panel, sign_in| {
             let Some(sign_in) = sign_in else { return };
-            (panel.signing_in, panel.saved_account) = (Some(sign_in.server), None);
+            // The person may have picked a saved account while the link was being made.
+            if panel.signing_in.as_ref() != Some(&sign_in.server) {
+                (panel.signing_in, panel.saved_account) = (Some(sign_in.server), None);
+            }
             match sign_in.stage {
                 SignInStage::Waiting => panel.open(sign_in.url.as_deref()),
                 SignInStage::Done { .. } => panel.close_finished_sign_in(),
