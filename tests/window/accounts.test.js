@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { HOME, WORK, mockProvider, realProvider, visit } from '../fixtures/oauth/index.js';
-import { deferred, freePort, mockServer, textOf } from '../support/index.js';
+import { deferred, eventually, freePort, mockServer, textOf } from '../support/index.js';
 import { desktop } from './support/desktop.js';
 
 test('a person signs two servers in to two accounts', async (t) => {
@@ -124,7 +124,7 @@ test('a person signs two servers in to two accounts', async (t) => {
     await page.audit('sign-out');
     await page.click('Sign out');
     await page.gone('.row', 'Work');
-    assert.ok(provider.revocations > 0);
+    await eventually(() => provider.revocations > 0);
     await page.click('MCP Servers');
     await page.sees('.row', 'cf', 'Needs sign-in');
     assert.equal(await whoami('cf2'), HOME);
