@@ -1,88 +1,14 @@
 // Headers, redirects, certificates and proxies. No credential goes where it was not meant to.
 
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { connect } from 'node:net';
 import { test } from 'node:test';
-import { createServer as createTlsServer } from 'node:tls';
 
-import { listen, mockServer, sandbox } from '../support/index.js';
+import { FAR, proxyTo, secure } from '../fixtures/network.js';
+import { listen, mockServer } from '../support/index.js';
 import { EVENT_STREAM, everyTransport, host, shellServer } from './helpers.js';
 
 const REMOTE = ['http', 'sse', 'ws'];
 const headers = { Authorization: 'Bearer key-1234', 'X-Team': 'blue' };
-// Only ever named to the test's own proxy, and reserved so that it resolves nowhere.
-const FAR = 'mcp.example.invalid';
-
-function splice(near, port) {
-  const far = connect(port, '127.0.0.1');
-  for (const [from, to] of [
-    [near, far],
-    [far, near],
-  ]) {
-    from
-      .on('error', () => {})
-      .on('close', () => to.destroy())
-      .pipe(to);
-  }
-}
-
-/** Puts TLS from a private authority in front of a mock. */
-async function secure(t, mock) {
-  const box = await sandbox(t);
-  const issue = (name, ...more) => {
-    const key = [
-      '-newkey',
-      'ec',
-      '-pkeyopt',
-      'ec_paramgen_curve:P-256',
-      '-nodes',
-      '-keyout',
-      `${name}.key`,
-    ];
-    const args = ['req', '-x509', ...key, '-subj', `/CN=${name}`, '-out', `${name}.pem`, ...more];
-    execFileSync('openssl', args, { cwd: box.home, stdio: 'pipe' });
-  };
-  issue('ca');
-  const names = `subjectAltName=IP:127.0.0.1,DNS:${FAR}`;
-  issue(
-    'leaf',
-    '-CA',
-    'ca.pem',
-    '-CAkey',
-    'ca.key',
-    '-addext',
-    names,
-    '-addext',
-    'basicConstraints=CA:false',
-  );
-  const identity = { key: box.read('leaf.key'), cert: box.read('leaf.pem') };
-  const { port } = await listen(
-    t,
-    createTlsServer(identity, (socket) => splice(socket, mock.web.port)),
-  );
-  const entries = (name = `127.0.0.1:${port}`) => ({
-    http: { url: `https://${name}/mcp` },
-    sse: { type: 'sse', url: `https://${name}/sse` },
-    ws: { type: 'ws', url: `wss://${name}/ws` },
-  });
-  return { port, entries, caFile: box.path('ca.pem') };
-}
-
-/** Tunnels to `port` for `FAR`, refuses all else, and notes what it was asked. */
-async function proxyTo(t, port) {
-  const asked = [];
-  const { server, origin } = await listen(t, ({ url }, response) =>
-    response.writeHead(502).end(void asked.push({ url })),
-  );
-  server.on('connect', ({ url, headers }, socket) => {
-    asked.push({ url, login: headers['proxy-authorization'] });
-    if (url !== `${FAR}:443`) return socket.end('HTTP/1.1 502 Bad Gateway\r\n\r\n');
-    socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    splice(socket, port);
-  });
-  return { asked, origin };
-}
 
 test('every request names the product and carries the configured headers', async (t) => {
   const seen = [];
@@ -177,7 +103,7 @@ test('a private authority is untrusted until `caFile` names it', async (t) => {
 test("the login shell's proxy carries every transport, but not loopback", async (t) => {
   const mock = await mockServer(t);
   const { port, entries, caFile } = await secure(t, mock);
-  const { asked, origin } = await proxyTo(t, port);
+  const { asked, origin } = await proxyTo(t, { 443: port });
   const prepare = (box) => {
     const profile = `export all_proxy=${origin.replace('//', '//name:word@')}`;
     box.env.SHELL = box.script('shell', `#!/bin/sh\n${profile}\nexec /bin/sh -c "$4"\n`);
@@ -206,7 +132,7 @@ test("the login shell's proxy carries every transport, but not loopback", async 
 
 test('a server on a public URL does not wait long for a profile that hangs', async (t) => {
   const { port, entries, caFile } = await secure(t, await mockServer(t));
-  const env = { HTTPS_PROXY: (await proxyTo(t, port)).origin };
+  const env = { HTTPS_PROXY: (await proxyTo(t, { 443: port })).origin };
   const prepare = (box) => (box.env.SHELL = box.script('shell', '#!/bin/sh\nsleep 1000\n'));
   const { connected } = await host(t, entries(FAR), {
     env,
