@@ -148,6 +148,14 @@ test('logging out revokes an account only with its last server', async (t) => {
   assert.deepEqual([person.accounts, person.stored.keys], [[], {}]);
 });
 
+test('logging out a server that now leads elsewhere does not revoke its former account', async (t) => {
+  const { provider, box, person } = await signedIn(t);
+  box.writeServers({ cf: (await mockProvider(t)).http });
+  await person.link.status('cf', 'needs-sign-in');
+  assert.equal(await person.send('LogOut', { server: 'cf' }), false);
+  assert.deepEqual([person.accounts[0].servers, provider.seen('/revoke')], [[], []]);
+});
+
 test('servers that were signed out skip the next shared account', async (t) => {
   const { person } = await signedIn(t, PAIR);
   await person.send('SignOut', { account: WORK });

@@ -141,6 +141,7 @@ test('accounts are listed, renamed, given to a server and signed out', async (t)
 
   assert.equal(await box.ok(['mcp', 'logout', 'cf2']), 'Signed cf2 out\n');
   await link.status('cf2', 'needs-sign-in');
+  assert.equal(await box.ok(['mcp', 'logout', 'cf2']), 'cf2 was not signed in\n');
   assert.equal(await box.ok(['account', 'use', 'cf2', 'Work']), 'cf2 now uses Work\n');
   assert.equal(await whoami('cf2'), WORK);
   assert.equal((await box.run(['account', 'use', 'cf2', 'nobody'])).code, 1);

@@ -17,7 +17,8 @@ commands! {
     PinIssuer { server: String } -> ();
     /// Ends a sign-in and puts the former account back, or dismisses a finished one.
     CancelSignIn { server: String } -> ();
-    LogOut { server: String } -> ();
+    /// Replies whether the server had an account.
+    LogOut { server: String } -> bool;
     /// Each step of the server's last sign-in, with secrets removed.
     ReadSignInTrace { server: String } -> Vec<TraceStep>;
     ListAccounts {} -> Vec<AccountView>;

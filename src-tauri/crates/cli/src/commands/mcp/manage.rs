@@ -61,9 +61,13 @@ pub async fn login(session: &Session, request: WithSignIn, mode: SignInMode) -> 
 }
 
 pub async fn logout(session: &Session, server: String) -> Result<()> {
-    session.send(LogOut { server: server.clone() }).await?;
+    let had_account = session.send(LogOut { server: server.clone() }).await?;
     let server = find(session, server).await?;
-    session.report(&server, format!("Signed {} out", server.name))
+    let done = match had_account {
+        true => format!("Signed {} out", server.name),
+        false => format!("{} was not signed in", server.name),
+    };
+    session.report(&server, done)
 }
 
 pub async fn set_key(session: &Session, server: String) -> Result<()> {
