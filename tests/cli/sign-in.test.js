@@ -150,6 +150,12 @@ test('accounts are listed, renamed, given to a server and signed out', async (t)
   assert.deepEqual([await box.json(['account', 'list']), provider.grants[0].ended], [[], true]);
 });
 
+test('uninstall reports its server as off, with no tools and no account', async (t) => {
+  const { box } = await twoServers(t);
+  const { name, status, tools, account } = await box.json(['mcp', 'uninstall', 'cf2']);
+  assert.deepEqual([name, status, tools, account], ['cf2', 'off', 0, null]);
+});
+
 test("the panel's a switches the highlighted server's account, and no other's", async (t) => {
   const { browser, box, whoami } = await twoServers(t);
   const screen = await terminal(box, ['tui']);

@@ -16,7 +16,18 @@ pub async fn uninstall(session: &Session, server: String) -> Result<()> {
     let file = session.send(ShowServer { server: server.clone() }).await?.file;
     let server = session.send(RemoveServer { server }).await?;
     let done = format!("Uninstalled MCP server {} from {}", server.name, file.display());
-    session.report(&server, done)
+    // The reply is the server as it was.
+    let gone = ServerView {
+        enabled: false,
+        status: Status::Off,
+        tools: 0,
+        account: None,
+        account_id: None,
+        error: None,
+        retry_at: None,
+        ..server
+    };
+    session.report(&gone, done)
 }
 
 pub async fn enable(session: &Session, request: WithSignIn) -> Result<()> {
