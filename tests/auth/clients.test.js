@@ -177,6 +177,26 @@ test('the method can be overridden, and a changed secret needs no new sign-in', 
   assert.equal(await person.whoami('cf'), WORK);
 });
 
+test("a server without the client's changed secret does not sign the others out", async (t) => {
+  const { provider, person } = await setUp(t, { names: ['cf', 'cf2'] });
+  const app = { client_secret: 'hush', token_endpoint_auth_method: 'client_secret_basic' };
+  const oauth = makeApp(provider, await freePort(), app);
+  await person.edit('cf', { oauth });
+  await person.signIn('cf');
+  await person.connected('cf2', WORK);
+
+  provider.clients.get('app').client_secret = oauth.clientSecret = 'rotated';
+  provider.expireTokens();
+  await assert.rejects(person.whoami('cf2'), /Check its id and secret/);
+  await person.edit('cf', { oauth });
+  assert.equal(await person.whoami('cf'), WORK);
+
+  provider.expireTokens();
+  assert.equal(await person.whoami('cf2'), WORK, 'the secret that worked is kept');
+  await person.send('SignOut', { account: WORK });
+  assert.equal(provider.grants[0].ended, true);
+});
+
 test('client credentials connect and renew with no person', async (t) => {
   const app = { client_secret: 'hush', token_endpoint_auth_method: 'client_secret_post' };
   const { provider, person } = await setUp(t, {

@@ -16,7 +16,7 @@ use super::oauth::client;
 use super::oauth::tokens::{Endpoint, Grant, TokenError};
 use super::oauth::web::Web;
 use super::store::Store;
-use super::store::records::{Account, Records, Secret, Tokens};
+use super::store::records::{Account, Client, Records, Secret, Tokens};
 use crate::config::entry::OAuthSettings;
 use crate::services::Services;
 use crate::upstream::{Failure, FailureKind};
@@ -138,15 +138,15 @@ impl Refresher {
                 }
                 return Err(ended(format!("The server no longer accepts {}", account.label)));
             };
-            let is_configured = client::filled(&settings.client_id) == Some(&account.client.id);
-            if is_configured {
+            if client::filled(&settings.client_id) == Some(&account.client.id) {
                 account.client = client::with_settings(account.client, settings);
             }
             let reason = match self.exchange(&account, refresh).await {
                 Ok(grant) => return self.accept(id, account, &grant).await,
-                // The grant may well be alive, and work again once the settings are put right.
+                // The grant may well be alive, and work again once the client's settings are put
+                // right. They may be those of another server on this account.
                 Err(TokenError::Refused { code, .. })
-                    if is_configured && code == "invalid_client" =>
+                    if code == "invalid_client" && account.client.registration.is_none() =>
                 {
                     return Err(ended("The provider refused the client. Check its id and secret"));
                 }
@@ -174,7 +174,11 @@ impl Refresher {
     }
 
     async fn accept(&self, id: &str, mut account: Account, grant: &Grant) -> Result<(), Failure> {
+        let used = account.client.clone();
         let renew = |account: &mut Account| {
+            // A changed secret that worked serves the account's other servers, and its revocation.
+            let registration = account.client.registration.take();
+            account.client = Client { registration, ..used.clone() };
             let (old, mut new) = (account.tokens.take(), grant.tokens());
             if let Some(old) = old {
                 new.refresh = new.refresh.or(old.refresh);
@@ -242,7 +246,7 @@ impl Refresher {
 }
 
 impl Tokens {
-    pub fn has_expired(&self, now: u64) -> bool {
+    fn has_expired(&self, now: u64) -> bool {
         self.expires_at.is_some_and(|expiry| expiry <= now)
     }
 
