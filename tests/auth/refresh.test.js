@@ -162,7 +162,7 @@ test('passing failures of the provider keep the sign-in', async (t) => {
   const faults = [
     (response) => response.writeHead(503).end(),
     (response) => sendJson(response, { error: 'invalid_request' }, 429),
-    (response) => response.writeHead(200, { 'content-type': 'text/html' }).end('<h1>Wi-Fi</h1>'),
+    (response) => response.end('<a href="/login?net=guest&error=blocked&to=1">Wi-Fi</a>'),
     (response) => response.destroy(),
   ];
   provider.intercept = (_, response) => faults.shift()?.(response);

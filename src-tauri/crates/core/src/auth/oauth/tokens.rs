@@ -218,8 +218,12 @@ fn read(
     body: &[u8],
     secrets: &[(String, String)],
 ) -> Result<Value, TokenError> {
-    let fields = serde_json::from_slice(body)
-        .unwrap_or_else(|_| form_urlencoded::parse(body.trim_ascii()).collect::<Value>());
+    let fields = match serde_json::from_slice(body) {
+        Ok(fields) => fields,
+        // A web page, whose links could pass for a form.
+        Err(_) if body.contains(&b'<') => Value::Null,
+        Err(_) => form_urlencoded::parse(body.trim_ascii()).collect(),
+    };
     let Some(code) = text(&fields, "error") else {
         return match status.is_success() {
             true => Ok(fields),
