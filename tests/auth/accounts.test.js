@@ -215,6 +215,15 @@ test("a project's server neither reads nor sets the shared key, but may be given
   await person.connected(docs, WORK);
 });
 
+test('a renewal that cannot be compared with the first sign-in names the other servers', async (t) => {
+  const intercept = ({ path }, response) => path === '/userinfo' && response.writeHead(503).end();
+  const { provider, person } = await setUp(t, { ...PAIR, intercept });
+  await person.signIn('cf');
+  await person.connected('cf2', 'Account 1');
+  provider.intercept = undefined;
+  assert.match((await person.signIn('cf', { account: HOME })).notice, /also renews cf2/);
+});
+
 test('an account that the provider does not name is numbered, and can be renamed', async (t) => {
   const { person } = await setUp(t, { ...PAIR, metadata: { userinfo_endpoint: undefined } });
   assert.equal((await person.signIn('cf')).account, 'Account 1');

@@ -90,12 +90,13 @@ impl NewGrant {
             let consequence = "so you will have to sign in again when this one expires";
             notices.push(format!("The provider gave no way to renew the sign-in, {consequence}."));
         }
-        let others = self.renews.as_ref().map(|id| records.other_users(id, server));
-        if let Some(others) = others.filter(|it| !it.is_empty() && self.account.subject.is_none()) {
-            let others = others.join(", ");
-            notices.push(format!(
-                "The provider does not say who signed in. This also renews {others}."
-            ));
+        let is_unnamed =
+            |id: &&String| records.accounts.get(*id).is_some_and(|old| old.subject.is_none());
+        let others =
+            self.renews.as_ref().filter(is_unnamed).map(|id| records.other_users(id, server));
+        if let Some(others) = others.filter(|others| !others.is_empty()) {
+            let doubt = "Keyrack cannot tell whether this is the same person as before";
+            notices.push(format!("{doubt}. This also renews {}.", others.join(", ")));
         }
         notices
     }
