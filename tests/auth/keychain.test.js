@@ -117,6 +117,7 @@ test('a damaged file is left alone, and is read again once it is repaired', asyn
   await person.restart();
   assert.match((await person.link.status('cf', 'locked')).error, /provider_auth\.json/);
   await assert.rejects(person.begin('cf'), /left as it is/);
+  await assert.rejects(person.edit('cf', { name: 'work' }), /left as it is/);
   assert.equal(box.read(STORE), whole.slice(0, 100));
 
   box.write(STORE, whole);

@@ -113,12 +113,9 @@ impl Credentials for Connection {
                 Err(needs_sign_in(&self.server, "The server refuses even a fresh token"))
             }
             (Some(account), Refusal::Unauthorized) => self.token(account, sent).await.map(drop),
-            // With the file unreadable, nobody knows whether it has an account.
-            (None, _) if self.auth.store.is_unreadable() => {
-                let ready = self.auth.store.ready().await;
-                ready.map_err(|failure| self.auth.noting_lock(&self.server.to_string(), failure))
-            }
             (None, _) => {
+                let noted = |failure| self.auth.noting_lock(&self.server.to_string(), failure);
+                self.auth.store.check_readable().map_err(noted)?;
                 self.take_shared_account(header.as_deref()).await?;
                 self.check_account()?;
                 Err(needs_sign_in(&self.server, &format!("{} needs a sign-in", self.server.name)))

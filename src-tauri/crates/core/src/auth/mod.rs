@@ -160,6 +160,8 @@ impl Auth {
     /// The first half of a rename. `from` keeps everything until it is detached, so that nothing
     /// is lost if the host dies in between.
     pub async fn copy(&self, from: &ServerId, to: &ServerId) -> Result<()> {
+        // Left with no key, `to` would take the shared account once the file is repaired.
+        self.store.check_readable()?;
         self.cancel_sign_in(from).await?;
         self.attach(to, self.store.records().belongings(from)).await
     }

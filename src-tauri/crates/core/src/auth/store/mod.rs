@@ -126,8 +126,12 @@ impl Store {
         }
     }
 
-    pub fn is_unreadable(&self) -> bool {
-        matches!(*self.access.borrow(), Access::Unreadable(_))
+    /// Fails while the file cannot be read, when empty records do not mean that there are none.
+    pub fn check_readable(&self) -> Result<(), Failure> {
+        match &*self.access.borrow() {
+            Access::Unreadable(reason) => Err(Failure::new(FailureKind::Locked, reason)),
+            _ => Ok(()),
+        }
     }
 
     /// Tries a keychain or a file that could not be used again.
@@ -234,9 +238,7 @@ impl Store {
         let outcome = change(&mut after)?;
         self.seal(&mut after).await?;
         if after != *before || self.unsaved.load(Ordering::Relaxed) {
-            if self.is_unreadable() {
-                self.ready().await?;
-            }
+            self.check_readable()?;
             tokio::spawn(self.clone().save(after, if_unwritable, turn)).await??;
         }
         Ok(outcome)
