@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { HOME, WORK, fakeBrowser, mockProvider, visit } from '../fixtures/oauth/index.js';
-import { sandbox } from '../support/index.js';
+import { deferred, sandbox } from '../support/index.js';
 import { terminal } from './terminal.js';
 
 const LINK = /^http\S+\/authorize\?\S+(?=\n)/m;
@@ -179,6 +179,38 @@ test("the panel's a switches the highlighted server's account, and no other's", 
   await screen.press('C-c');
   await screen.exits();
   assert.equal(await whoami('cf2'), HOME);
+});
+
+test('a switch in a panel whose terminal closes puts the account back', async (t) => {
+  const { browser, box, link } = await twoServers(t);
+  browser.account = null;
+  const screen = await terminal(box, ['tui']);
+  await screen.sees(/q quit/);
+  await screen.press('a');
+  await link.until(({ signIns }) => signIns[0]?.url);
+  await screen.tmux('kill-session');
+  await link.until(({ signIns }) => signIns.length === 0);
+  assert.equal((await link.status('cf')).account, WORK);
+});
+
+test("a slow server's sign-in does not take the place of the one in the panel", async (t) => {
+  const { provider, browser, box, link } = await twoServers(t);
+  const released = deferred();
+  const slow = await mockProvider(t, { intercept: () => released.promise });
+  box.writeServers({ a: { ...slow.http, disabled: true }, cf: provider.http });
+  await link.status('a', 'off');
+  browser.account = null;
+  const screen = await terminal(box, ['tui']);
+  await screen.sees(/› ○ +a /);
+  await screen.press('Space');
+  await slow.requests.find(() => true);
+  await screen.press('j', 'a');
+  await screen.sees(/Sign in to cf at this link/);
+
+  released.resolve();
+  await link.until(({ signIns }) => signIns.filter(({ url }) => url).length === 2);
+  await screen.press('Escape');
+  assert.equal((await link.status('cf')).account, WORK);
 });
 
 test('in the panel a sign-in also ends with a pasted address or a saved account', async (t) => {

@@ -98,6 +98,10 @@ impl Panel {
     pub fn begin_sign_in(&self, server: &str, mode: SignInMode) {
         self.send(SignIn { server: server.into(), mode }, |panel, sign_in| {
             let Some(sign_in) = sign_in else { return };
+            // A slow server's link must not pass for that of the sign-in on the screen.
+            if panel.sign_in().is_some_and(|shown| shown.server != sign_in.server) {
+                return;
+            }
             // The person may have picked a saved account while the link was being made.
             if panel.signing_in.as_ref() != Some(&sign_in.server) {
                 (panel.signing_in, panel.saved_account) = (Some(sign_in.server), None);

@@ -20,7 +20,7 @@ use keyrack_core::api::servers::ListServers;
 use keyrack_core::host::Front;
 use ratatui::DefaultTerminal;
 
-use crate::session::Session;
+use crate::session::{Session, interrupted};
 use crate::{prompt, usage};
 use state::Panel;
 
@@ -35,16 +35,17 @@ pub async fn run(session: &Session) -> Result<()> {
     let mut terminal = ratatui::try_init()?;
     // Pasted text then comes whole, and not as keys. Older Windows consoles cannot do that.
     let _ = execute!(io::stdout(), EnableBracketedPaste);
-    let outcome = follow(&mut panel, &mut terminal).await;
-    let _ = execute!(io::stdout(), DisableBracketedPaste);
-    ratatui::try_restore()?;
-
-    outcome?;
+    let outcome = tokio::select! {
+        outcome = follow(&mut panel, &mut terminal) => outcome,
+        _ = interrupted() => Err(prompt::cancelled()),
+    };
     if let Some(server) = panel.signing_in {
         // Its server may have gone since, and then nothing is left to cancel.
         let _ = panel.host.send(CancelSignIn { server }).await;
     }
-    Ok(())
+    let _ = execute!(io::stdout(), DisableBracketedPaste);
+    ratatui::try_restore()?;
+    outcome
 }
 
 async fn follow(panel: &mut Panel, terminal: &mut DefaultTerminal) -> Result<()> {

@@ -12,7 +12,7 @@ use ratatui::style::Stylize;
 use tokio::sync::mpsc;
 
 use super::manage;
-use crate::session::Session;
+use crate::session::{Session, interrupted};
 use crate::{browser, describe, output, prompt};
 
 pub const HELP: &str = "\
@@ -150,21 +150,4 @@ impl Attempt<'_> {
         });
         typed.recv().await
     }
-}
-
-/// A closed terminal or a script's time limit must not leave a switched server with no account.
-async fn interrupted() -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut hangup = signal(SignalKind::hangup())?;
-        let mut terminate = signal(SignalKind::terminate())?;
-        tokio::select! {
-            outcome = tokio::signal::ctrl_c() => outcome,
-            _ = hangup.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
-        }
-    }
-    #[cfg(windows)]
-    tokio::signal::ctrl_c().await
 }
