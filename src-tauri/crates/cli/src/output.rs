@@ -3,10 +3,13 @@
 //! Text and style travel apart until the last moment, so that [`inert`] sees every character of
 //! the text and none of our own escape codes.
 
+use std::convert::Infallible;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish};
+use crossterm::execute;
+use crossterm::style::Print;
+use crossterm::terminal::{self, Clear, ClearType};
 use ratatui::backend::IntoCrossterm;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span, Text};
@@ -55,8 +58,7 @@ pub fn inert(text: &str) -> String {
 }
 
 pub fn colour_allowed() -> bool {
-    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && !is_dumb()
 }
 
 /// Lines up the rows under their headings, leaving out any column with nothing in it.
@@ -88,27 +90,50 @@ pub fn table(headings: &[&'static str], rows: Vec<Vec<Span<'static>>>) -> Text<'
 /// Cuts each line at the terminal's edge, for a table whose last column is only a reminder.
 pub fn fitted(mut text: Text<'static>) -> Text<'static> {
     if io::stdout().is_terminal()
-        && let Ok((columns @ 1.., _)) = crossterm::terminal::size()
+        && let Some(columns) = columns()
     {
-        text.iter_mut().for_each(|line| cut(line, columns.into()));
+        text.iter_mut().for_each(|line| cut(line, columns));
     }
     text
 }
 
-/// Waits for `work` behind a spinner.
+/// Waits for `work`, behind a spinner if there is a terminal to draw it on.
 pub async fn waiting<T>(message: &str, work: impl Future<Output = T>) -> T {
-    let _spinner = spinner(message);
-    work.await
+    tokio::select! {
+        biased;
+        outcome = work => outcome,
+        never = spin(message), if io::stderr().is_terminal() && !is_dumb() => match never {},
+    }
 }
 
-/// Drawn only on a terminal, and cleared when dropped.
-pub fn spinner(message: &str) -> ProgressBar {
-    let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-    let spinner = spinner.with_message(inert(message));
-    if !spinner.is_hidden() {
-        spinner.enable_steady_tick(Duration::from_millis(100));
+async fn spin(message: &str) -> Infallible {
+    struct Erase;
+
+    impl Drop for Erase {
+        fn drop(&mut self) {
+            let _ = execute!(io::stderr(), Print('\r'), Clear(ClearType::UntilNewLine));
+        }
     }
-    spinner
+
+    let _erase = Erase;
+    loop {
+        for frame in "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".chars() {
+            let mut line = Line::from(vec![format!("{frame} ").into(), message.into()]);
+            // A line that wrapped could not be drawn over.
+            cut(&mut line, columns().unwrap_or(80) - 1);
+            let _ =
+                execute!(io::stderr(), Print(format!("\r{line}")), Clear(ClearType::UntilNewLine));
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+}
+
+fn is_dumb() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
+}
+
+fn columns() -> Option<usize> {
+    terminal::size().ok().map(|(columns, _)| columns.into()).filter(|columns| *columns > 0)
 }
 
 /// Ends the program if nobody reads its output any more.
@@ -123,7 +148,7 @@ fn write_result(text: &str) {
     }
 }
 
-fn cut(line: &mut Line<'static>, width: usize) {
+fn cut(line: &mut Line, width: usize) {
     line.iter_mut().for_each(|span| span.content = inert(&span.content).into());
     if line.width() <= width {
         return;

@@ -78,23 +78,22 @@ async fn send(session: &Session, call: CallTool) -> Result<CallResult> {
     }
     let mut host = session.follow(Front::Follower).await?;
     let (tool, id) = (call.tool.clone(), call.call.clone());
-    let spinner = output::spinner(&format!("Calling {tool}"));
+    let mut doing = format!("Calling {tool}");
     let mut asked = HashSet::new();
     let mut result = std::pin::pin!(session.send(call));
     loop {
         tokio::select! {
             biased;
             result = &mut result => return result,
-            event = host.next() => match event? {
+            event = output::waiting(&doing, host.next()) => match event? {
                 Event::Progress(progress) if Some(&progress.call) == id.as_ref() => {
-                    spinner.set_message(output::inert(&progress_text(&tool, progress)));
+                    doing = progress_text(&tool, progress);
                 }
                 Event::Questions(questions) => {
                     for question in questions {
                         if question.call == id && asked.insert(question.id) {
-                            let answer = spinner.suspend(|| question::ask(&question));
                             // If the server has stopped waiting, the call's result says so.
-                            let _ = session.send(answer).await;
+                            let _ = session.send(question::ask(&question)).await;
                         }
                     }
                 }

@@ -18,9 +18,11 @@ use crate::session::Session;
 
 pub async fn list(session: &Session, wait: bool) -> Result<()> {
     let mut host = session.follow(Front::Follower).await?;
-    let spinner = wait.then(|| output::spinner("Waiting for servers to start"));
-    let servers = host.send(ListServers { wait }).await?;
-    drop(spinner);
+    let listed = host.send(ListServers { wait });
+    let servers = match wait {
+        true => output::waiting("Waiting for servers to start", listed).await?,
+        false => listed.await?,
+    };
 
     let row = |server: &ServerView| {
         vec![
