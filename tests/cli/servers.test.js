@@ -137,6 +137,14 @@ test('tools waits for a server that is new, and says why one has none', async (t
   assert.match(bad.stderr, /no-such was not found/);
 });
 
+test('tools gives a schema as its server wrote it, on however many lines', async (t) => {
+  const schema = '{\r\n"type": "object",\n"maximum": 123456789012345678901234567890}';
+  const list = () => raw(`{"tools": [{"name": "big", "inputSchema": ${schema}}]}`);
+  const mock = await mockServer(t, { methods: { 'tools/list': list } });
+  const box = await sandbox(t, { servers: { a: mock.http } });
+  assert.match(await box.ok(['mcp', 'tools', '--json']), /123456789012345678901234567890/);
+});
+
 test('call prints text for people, and the very result under --json', async (t) => {
   const exact = '{"content":[{"type":"text","text":"hi"}],"n":123456789012345678901234567890}';
   const content = [

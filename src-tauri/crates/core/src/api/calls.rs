@@ -6,6 +6,7 @@ use serde_json::Value;
 use ts_rs::TS;
 
 use super::permissions::{Answer, Decision};
+use crate::wire::Json;
 
 commands! {
     /// One server's tools, or those of every server that the caller sees.
@@ -40,7 +41,8 @@ pub struct ToolView {
     pub tool: String,
     pub title: Option<String>,
     pub description: Option<String>,
-    pub input_schema: Value,
+    #[ts(as = "Value")]
+    pub input_schema: Json,
     pub decision: Decision,
     /// Why clients are not offered it.
     pub withheld: Option<String>,

@@ -80,7 +80,7 @@ impl Core {
             tool: tool.into(),
             title: fields.read("title"),
             description: fields.read("description"),
-            input_schema: fields.read("inputSchema").unwrap_or_default(),
+            input_schema: fields.get("inputSchema").cloned().unwrap_or(Json::NULL),
             decision: self.gate.decision_now(server, tool),
             withheld: gateway::withheld(definition),
         }

@@ -95,6 +95,8 @@ impl<E> Message<E> {
 
 pub async fn send(writer: &mut Writer, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
+    // A server's own JSON may have line breaks, which can only be white space.
+    line.iter_mut().for_each(|byte| *byte = if *byte == b'\n' { b' ' } else { *byte });
     line.push(b'\n');
     writer.write_all(&line).await
 }

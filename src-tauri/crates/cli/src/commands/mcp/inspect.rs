@@ -100,20 +100,15 @@ pub async fn trace(session: &Session, server: String) -> Result<()> {
 }
 
 pub async fn tools(session: &Session, server: Option<String>) -> Result<()> {
-    let servers = match server.clone() {
-        Some(server) => vec![manage::find(session, server).await?],
-        None => session.send(ListServers { wait: false }).await?,
-    };
-    // The others have the tools that they had last time.
-    for unknown in servers.iter().filter(|server| server.tools == 0) {
-        let settled = manage::settle(session, unknown).await?;
-        if server.is_some() && settled.tools == 0 {
-            manage::outcome(&settled)?;
+    let listed = session.send(ListTools { server: server.clone() });
+    let tools = output::waiting("Listing the tools", listed).await?;
+    if let Some(server) = server {
+        let server = manage::find(session, server).await?;
+        if server.tools == 0 {
+            manage::outcome(&manage::settle(session, &server).await?)?;
         }
     }
-
-    let tools = session.send(ListTools { server }).await?;
-    let table = describe::tools(&tools);
+    let table = if session.json { Text::default() } else { describe::tools(&tools) };
     session.list(&tools, table, "No tools. `keyrack mcp list` shows how the servers are.")
 }
 
