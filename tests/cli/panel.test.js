@@ -28,7 +28,7 @@ test('the panel shows live status, and warns of a server that failed to start', 
   assert.doesNotMatch(await screen.exits(), /connected/);
 });
 
-test("the guide's keys move, switch, reconnect and uninstall", async (t) => {
+test('keys move, switch, reconnect and uninstall', async (t) => {
   const mock = await mockServer(t);
   const off = { ...mock.ws, disabled: true };
   const { box, link, screen } = await open(t, { a: off, b: off, c: off });

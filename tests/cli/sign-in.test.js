@@ -17,7 +17,7 @@ async function setUp(t) {
   return { provider, browser, box, link, install, whoami };
 }
 
-/** The guide's `cf` and `cf2`: one sign-in, which the second server shares. */
+/** `cf` and `cf2`, after one sign-in that they share. */
 async function twoServers(t) {
   const parts = await setUp(t);
   await parts.install('cf');

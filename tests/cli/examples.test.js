@@ -1,4 +1,4 @@
-// The examples of ggcode's guide, word for word, with stand-ins for `npx` and the URL.
+// Commands as people type them into a shell, with stand-ins for `npx` and the URL.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
