@@ -27,12 +27,18 @@ pub struct Attachment {
     start_again: Notify,
 }
 
+/// Kept so that a window that opens later has its first picture at once.
+#[derive(Clone, Default, Serialize)]
+pub struct Present {
+    connection: Connection,
+    #[serde(flatten)]
+    snapshot: Option<Snapshot>,
+}
+
 #[derive(Default)]
 struct State {
     link: Option<Link>,
-    connection: Connection,
-    /// Kept so that a window that opens later has its first picture at once.
-    snapshot: Option<Snapshot>,
+    present: Present,
     page: Option<Channel>,
 }
 
@@ -96,14 +102,11 @@ impl Attachment {
         self.state().link.clone().ok_or_else(gone)
     }
 
-    /// Sends the page the present state, and every change from now on.
-    pub fn follow(&self, page: Channel) {
+    /// Gives the present state, and sends the page every change from now on.
+    pub fn follow(&self, page: Channel) -> Present {
         let mut state = self.state();
         state.page = Some(page);
-        if let Some(snapshot) = state.snapshot.clone() {
-            state.tell(&Event::Snapshot(Box::new(snapshot)));
-        }
-        state.tell_connection();
+        state.present.clone()
     }
 
     pub fn unfollow(&self) {
@@ -116,7 +119,7 @@ impl Attachment {
 
     /// Stops the app's own host, and leaves one with no window if a client still needs it.
     pub async fn leave(&self) {
-        let needed = self.state().snapshot.as_ref().is_some_and(|snapshot| {
+        let needed = self.state().present.snapshot.as_ref().is_some_and(|snapshot| {
             snapshot.clients.iter().any(|client| client.sessions > 0 || client.settings.http)
         });
         let mut hosting = self.hosting.lock().await;
@@ -162,7 +165,7 @@ impl Attachment {
         while let Some(event) = events.recv().await {
             let mut state = self.state();
             state.tell(&event);
-            let snapshot = state.snapshot.get_or_insert_default();
+            let snapshot = state.present.snapshot.get_or_insert_default();
             snapshot.apply(&event);
             // One look after a burst of events is enough.
             if events.is_empty() {
@@ -178,12 +181,8 @@ impl Attachment {
 
 impl State {
     fn connect(&mut self, link: Option<Link>, connection: Connection) {
-        (self.link, self.connection, self.snapshot) = (link, connection, None);
-        self.tell_connection();
-    }
-
-    fn tell_connection(&self) {
-        self.tell(&serde_json::json!({ "type": "connection", "data": self.connection }));
+        self.tell(&serde_json::json!({ "type": "connection", "data": connection }));
+        (self.link, self.present) = (link, Present { connection, snapshot: None });
     }
 
     fn tell(&self, message: &impl Serialize) {

@@ -12,7 +12,7 @@ use tauri_plugin_autostart::ManagerExt;
 use tauri_plugin_dialog::DialogExt;
 use tauri_plugin_opener::OpenerExt;
 
-use crate::attachment::Attachment;
+use crate::attachment::{Attachment, Present};
 use crate::browser;
 use crate::graphics::Graphics;
 
@@ -46,8 +46,8 @@ async fn send(
 }
 
 #[tauri::command]
-fn follow(host: State<Attachment>, page: Channel) {
-    host.follow(page);
+fn follow(host: State<Attachment>, page: Channel) -> Present {
+    host.follow(page)
 }
 
 #[tauri::command]

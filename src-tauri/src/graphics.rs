@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use keyrack_core::config::settings::SettingsFile;
-
 use keyrack_core::home::Home;
 use tauri::{AppHandle, Manager};
 

@@ -15,7 +15,7 @@ use anyhow::Result;
 use keyrack_core::config::id::digest;
 use keyrack_core::home::Home;
 use keyrack_core::{files, host};
-use tauri::{AppHandle, Manager, RunEvent};
+use tauri::{Manager, RunEvent};
 use tauri_plugin_window_state::StateFlags;
 
 use attachment::Attachment;
@@ -44,7 +44,11 @@ fn main() -> Result<()> {
     env.args_os.retain(|arg| arg != HIDDEN);
 
     tauri::Builder::default()
-        .plugin(tauri_plugin_single_instance::init(|app, args, _| launch(app, args)))
+        .plugin(tauri_plugin_single_instance::init(|app, args, _| {
+            if wants_window(args) {
+                window::show(app);
+            }
+        }))
         .plugin(tauri_plugin_autostart::Builder::new().arg(HIDDEN).build())
         .plugin(tauri_plugin_dialog::init())
         .plugin(tauri_plugin_notification::init())
@@ -60,10 +64,14 @@ fn main() -> Result<()> {
         .manage(Attachment::new(home))
         .invoke_handler(commands::handler())
         .setup(|app| {
+            // The window goes first. Servers then start while its web view is loading, which
+            // leaves a core free, and the host is there before the page asks.
+            if wants_window(std::env::args()) {
+                window::open(app.handle());
+            }
             tauri::async_runtime::spawn(attachment::keep(app.handle().clone()));
             #[cfg(unix)]
             tauri::async_runtime::spawn(quit_on_signal(app.handle().clone()));
-            launch(app.handle(), std::env::args());
             Ok(())
         })
         .build(context)?
@@ -78,14 +86,12 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn launch(app: &AppHandle, args: impl IntoIterator<Item = String>) {
-    if !args.into_iter().any(|arg| arg == HIDDEN) {
-        window::show(app);
-    }
+fn wants_window(args: impl IntoIterator<Item = String>) -> bool {
+    args.into_iter().all(|arg| arg != HIDDEN)
 }
 
 #[cfg(unix)]
-async fn quit_on_signal(app: AppHandle) -> Result<()> {
+async fn quit_on_signal(app: tauri::AppHandle) -> Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;

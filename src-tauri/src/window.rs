@@ -7,6 +7,11 @@ use crate::graphics;
 
 const LABEL: &str = "main";
 
+/// Makes the window before it returns, which is safe only while the app is being set up.
+pub fn open(app: &AppHandle) {
+    report(create(app, true));
+}
+
 pub fn show(app: &AppHandle) {
     with_window(app, true, |window| {
         window.unminimize()?;
@@ -30,10 +35,14 @@ fn with_window(app: &AppHandle, focused: bool, act: fn(&WebviewWindow) -> tauri:
     // On Windows, making a web view inside an event handler deadlocks.
     tauri::async_runtime::spawn_blocking(move || {
         let window = app.get_webview_window(LABEL).map_or_else(|| create(&app, focused), Ok);
-        if let Err(error) = window.and_then(|window| act(&window)) {
-            tracing::error!("Cannot show the window: {error}");
-        }
+        report(window.and_then(|window| act(&window)));
     });
+}
+
+fn report<T>(outcome: tauri::Result<T>) {
+    if let Err(error) = outcome {
+        tracing::error!("Cannot show the window: {error}");
+    }
 }
 
 fn create(app: &AppHandle, focused: bool) -> tauri::Result<WebviewWindow> {

@@ -101,7 +101,7 @@ test('a small, dark window with 200 servers', async (t) => {
     for (const [key, title] of Object.entries(screens)) {
       await page.press(KEYS.control, key);
       await page.sees('h1', title);
-      await page.gone('.waiting');
+      await page.gone('[aria-busy]');
       await page.audit(`small-${title.toLowerCase()}`);
     }
   });

@@ -7,5 +7,6 @@ import './styles/base.css';
 import './styles/controls.css';
 import './styles/layout.css';
 
-void followHost();
+// So that the first frame is the list, and not a wait for it.
+await followHost();
 mount(App, { target: document.body });

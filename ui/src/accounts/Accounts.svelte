@@ -1,7 +1,7 @@
 <script lang="ts">
-  import Pencil from '@lucide/svelte/icons/pencil';
-  import User from '@lucide/svelte/icons/user';
-  import Users from '@lucide/svelte/icons/users';
+  import Pencil from 'lucide-static/icons/pencil.svg';
+  import User from 'lucide-static/icons/user.svg';
+  import Users from 'lucide-static/icons/users.svg';
 
   import { host } from '../api/host.svelte';
   import type { AccountView } from '../api/types';

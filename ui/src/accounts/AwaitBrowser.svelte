@@ -1,6 +1,6 @@
 <!-- The ways to finish a sign-in that is waiting for the browser. -->
 <script lang="ts">
-  import VenetianMask from '@lucide/svelte/icons/venetian-mask';
+  import VenetianMask from 'lucide-static/icons/venetian-mask.svg';
 
   import { send, shell } from '../api/shell';
   import type { SignInView } from '../api/types';

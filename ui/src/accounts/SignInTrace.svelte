@@ -1,7 +1,7 @@
 <!-- Each step of a server's last sign-in. The host has removed the secrets. -->
 <script lang="ts">
-  import Check from '@lucide/svelte/icons/check';
-  import X from '@lucide/svelte/icons/x';
+  import Check from 'lucide-static/icons/check.svg';
+  import X from 'lucide-static/icons/x.svg';
 
   import { host } from '../api/host.svelte';
   import { send } from '../api/shell';
@@ -30,7 +30,7 @@
         <ol>
           {#each steps as step, index (index)}
             <li class="item">
-              {#if step.ok}<Check class="good" />{:else}<X class="bad" />{/if}
+              <span class={step.ok ? 'good' : 'bad'}>{#if step.ok}<Check />{:else}<X />{/if}</span>
               <div class="stack tight grow">
                 <p><span class="name">{step.step}:</span> {step.outcome}</p>
                 {#if step.url}<code class="muted">{step.url}</code>{/if}

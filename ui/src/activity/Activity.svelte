@@ -1,6 +1,6 @@
 <script lang="ts">
-  import ActivityIcon from '@lucide/svelte/icons/activity';
-  import Search from '@lucide/svelte/icons/search';
+  import ActivityIcon from 'lucide-static/icons/activity.svg';
+  import Search from 'lucide-static/icons/search.svg';
 
   import { host, listen } from '../api/host.svelte';
   import { send } from '../api/shell';
@@ -8,6 +8,7 @@
   import Empty from '../components/Empty.svelte';
   import Filter from '../components/Filter.svelte';
   import Loaded from '../components/Loaded.svelte';
+  import Rows from '../components/Rows.svelte';
   import Screen from '../components/Screen.svelte';
   import { Query } from '../lib/async.svelte';
   import CallRow, { OUTCOMES } from './CallRow.svelte';
@@ -35,6 +36,11 @@
       rows.reload();
     }, SETTLE_MILLISECONDS);
   });
+
+  function turnTo(starts: number[]) {
+    pages = starts;
+    document.querySelector('main .body')?.scrollTo(0, 0);
+  }
 </script>
 
 <Screen title="Activity">
@@ -58,9 +64,9 @@
     {#snippet children(rows)}
       {const last = $derived(rows[PAGE - 1])}
       {#if rows.length}
-        <ul>
-          {#each rows as row (row.id)}<CallRow {row} />{/each}
-        </ul>
+        <Rows items={rows} key={({ id }) => id}>
+          {#snippet children(row, position)}<CallRow {row} {...position} />{/snippet}
+        </Rows>
       {:else if text || client || outcome || pages.length}
         <Empty
           icon={Search}
@@ -75,12 +81,12 @@
         />
       {/if}
       <div class="pages inline">
-        {#if pages.length}<button class="button" onclick={() => (pages = pages.slice(0, -1))}>
-            Newer
-          </button>{/if}
-        {#if last}<button class="button" onclick={() => (pages = [...pages, last.id])}>
-            Older
-          </button>{/if}
+        {#if pages.length}
+          <button class="button" onclick={() => turnTo(pages.slice(0, -1))}>Newer</button>
+        {/if}
+        {#if last}
+          <button class="button" onclick={() => turnTo([...pages, last.id])}>Older</button>
+        {/if}
       </div>
     {/snippet}
   </Loaded>

@@ -8,6 +8,8 @@
 </script>
 
 <script lang="ts">
+  import type { AriaAttributes } from 'svelte/elements';
+
   import { host } from '../api/host.svelte';
   import { send } from '../api/shell';
   import type { ActivityRow, Outcome } from '../api/types';
@@ -15,7 +17,7 @@
   import { dotted, duration, moment } from '../lib/format';
   import { attempt, toast } from '../lib/overlays.svelte';
 
-  let { row }: { row: ActivityRow } = $props();
+  let { row, ...position }: { row: ActivityRow } & AriaAttributes = $props();
 
   const story = $derived(
     dotted(host.clientTitle(row.client), row.account && `as ${row.account}`, row.decision),
@@ -32,7 +34,7 @@
   }
 </script>
 
-<li class="row">
+<li class="row" {...position}>
   <small class="when">{moment(row.at)}</small>
   <p class="grow">
     <code class="clip" title={row.tool}>{row.tool}</code>

@@ -1,6 +1,6 @@
 // The host's snapshot, kept current by its events.
 
-import { type Connection, shell, type Update } from './shell';
+import { type Connection, follow, type Update } from './shell';
 import type { HostEvent, Preferences, ServerView, Snapshot } from './types';
 
 type Passing = Extract<HostEvent, { type: 'log' | 'activity' | 'progress' }>;
@@ -45,7 +45,7 @@ export const host = new Host();
 const passing = new EventTarget();
 
 export function followHost() {
-  return shell.follow(apply);
+  return follow(apply);
 }
 
 /** Listens to events that are no part of the snapshot, for as long as the component lives. */
@@ -62,6 +62,7 @@ export function listen<Type extends Passing['type']>(
 
 function apply(update: Update) {
   switch (update.type) {
+    case 'present':
     case 'snapshot':
       Object.assign(host, update.data);
       break;

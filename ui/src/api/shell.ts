@@ -2,14 +2,27 @@
 
 import { Channel, invoke } from '@tauri-apps/api/core';
 
-import type { ApiError, Commands, HostEvent } from './types';
+import type { ApiError, Commands, HostEvent, Snapshot } from './types';
 
 export type Connection =
   | { is: 'connecting' | 'attached' | 'stopped' }
   | { is: 'outdated'; version: string }
   | { is: 'failed'; message: string };
 
-export type Update = HostEvent | { type: 'connection'; data: Connection };
+export type Update =
+  | HostEvent
+  | { type: 'connection'; data: Connection }
+  | { type: 'present'; data: Partial<Snapshot> & { connection: Connection } };
+
+/** Resolves once `apply` has had the present state. It then gets every change. */
+export async function follow(apply: (update: Update) => void) {
+  // A change can overtake the reply.
+  const early: Update[] = [];
+  const page = new Channel<Update>((update) => early.push(update));
+  apply({ type: 'present', data: await invoke('follow', { page }) });
+  early.forEach(apply);
+  page.onmessage = apply;
+}
 
 export function send<Name extends keyof Commands>(
   name: Name,
@@ -23,7 +36,6 @@ export function isApiError(error: unknown): error is ApiError {
 }
 
 export const shell = {
-  follow: (onUpdate: (update: Update) => void) => invoke('follow', { page: new Channel(onUpdate) }),
   /** Resolves to whether it took safe graphics to draw, after a start that failed. */
   drawn: () => invoke<boolean>('drawn'),
   startHost: () => invoke('start_host'),

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import Power from '@lucide/svelte/icons/power';
+  import Power from 'lucide-static/icons/power.svg';
 
   import { host } from '../api/host.svelte';
   import { send, shell } from '../api/shell';

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import X from '@lucide/svelte/icons/x';
+  import X from 'lucide-static/icons/x.svg';
 
   import { host } from '../api/host.svelte';
   import QuestionDialog from '../calls/QuestionDialog.svelte';

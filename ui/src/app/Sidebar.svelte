@@ -1,6 +1,6 @@
 <script lang="ts">
-  import KeyRound from '@lucide/svelte/icons/key-round';
-  import Search from '@lucide/svelte/icons/search';
+  import KeyRound from 'lucide-static/icons/key-round.svg';
+  import Search from 'lucide-static/icons/search.svg';
 
   import { host } from '../api/host.svelte';
   import Status from '../components/Status.svelte';
@@ -28,7 +28,7 @@
     <Search /><span class="grow">Search</span><kbd>{shortcut('k')}</kbd>
   </button>
   {#each SCREENS as { id, title, icon: Icon } (id)}
-    {#if id === 'servers'}<small class="name">Settings</small>{/if}
+    {#if id === 'servers'}<small>Settings</small>{/if}
     <button
       class="entry inline"
       aria-current={place.screen === id ? 'page' : undefined}

@@ -1,10 +1,10 @@
-import ActivityIcon from '@lucide/svelte/icons/activity';
-import Folder from '@lucide/svelte/icons/folder';
-import Plug from '@lucide/svelte/icons/plug';
-import Server from '@lucide/svelte/icons/server';
-import ShieldCheck from '@lucide/svelte/icons/shield-check';
-import SlidersHorizontal from '@lucide/svelte/icons/sliders-horizontal';
-import Users from '@lucide/svelte/icons/users';
+import ActivityIcon from 'lucide-static/icons/activity.svg';
+import Folder from 'lucide-static/icons/folder.svg';
+import Plug from 'lucide-static/icons/plug.svg';
+import Server from 'lucide-static/icons/server.svg';
+import ShieldCheck from 'lucide-static/icons/shield-check.svg';
+import SlidersHorizontal from 'lucide-static/icons/sliders-horizontal.svg';
+import Users from 'lucide-static/icons/users.svg';
 import type { Component } from 'svelte';
 
 import Accounts from '../accounts/Accounts.svelte';

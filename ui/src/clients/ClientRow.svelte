@@ -1,5 +1,5 @@
 <script lang="ts">
-  import Plug from '@lucide/svelte/icons/plug';
+  import Plug from 'lucide-static/icons/plug.svg';
 
   import type { ClientView, FoundClient } from '../api/types';
   import Status, { type Tone } from '../components/Status.svelte';

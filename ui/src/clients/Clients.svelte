@@ -1,6 +1,6 @@
 <script lang="ts">
-  import Plug from '@lucide/svelte/icons/plug';
-  import Plus from '@lucide/svelte/icons/plus';
+  import Plug from 'lucide-static/icons/plug.svg';
+  import Plus from 'lucide-static/icons/plus.svg';
 
   import { host } from '../api/host.svelte';
   import { send } from '../api/shell';

@@ -1,6 +1,6 @@
 <!-- Whether a client sees a server, and which of its tools. -->
 <script lang="ts">
-  import ChevronDown from '@lucide/svelte/icons/chevron-down';
+  import ChevronDown from 'lucide-static/icons/chevron-down.svg';
 
   import type { ClientSettings, ServerView } from '../api/types';
   import Checkbox from '../components/Checkbox.svelte';

@@ -1,6 +1,6 @@
 <!-- Text exactly as it is. With `diff`, added and removed lines are coloured. -->
 <script lang="ts">
-  import { revealed } from '../lib/format';
+  import { grouped, revealed } from '../lib/format';
 
   let { text, diff }: { text: string; diff?: boolean } = $props();
 
@@ -29,7 +29,7 @@
   {/if}
   {#if left > 0}
     <button type="button" class="link" onclick={() => (pages *= 2)}>
-      Show more ({left.toLocaleString('en')} characters left)
+      Show more ({grouped(left)} characters left)
     </button>
   {/if}
 </div>

@@ -1,6 +1,6 @@
 <script lang="ts">
-  import Check from '@lucide/svelte/icons/check';
-  import Copy from '@lucide/svelte/icons/copy';
+  import Check from 'lucide-static/icons/check.svg';
+  import Copy from 'lucide-static/icons/copy.svg';
 
   import { attempt } from '../lib/overlays.svelte';
 
@@ -21,7 +21,7 @@
   onblur={() => (copied = false)}
   onpointerleave={() => (copied = false)}
 >
-  {#if copied}<Check class="good" />{:else}<Copy />{/if}
+  {#if copied}<span class="inline good"><Check /></span>{:else}<Copy />{/if}
   {label}
   <span class="unseen" role="status">{copied ? 'Copied' : ''}</span>
 </button>

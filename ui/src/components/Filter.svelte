@@ -1,5 +1,5 @@
 <script lang="ts">
-  import Search from '@lucide/svelte/icons/search';
+  import Search from 'lucide-static/icons/search.svg';
 
   let { label, value = $bindable() }: { label: string; value: string } = $props();
 

@@ -13,7 +13,13 @@
     children: Snippet<[T]>;
   }
 
+  /** Most replies come sooner, and a spinner would only flicker. */
+  const PATIENCE_MILLISECONDS = 150;
+
   let { query, inset, children }: Props = $props();
+
+  let slow = $state(false);
+  setTimeout(() => (slow = true), PATIENCE_MILLISECONDS);
 </script>
 
 {#if query.error}
@@ -21,7 +27,7 @@
     <Notice tone="bad" action={{ label: 'Try again', run: query.reload }}>{query.error}</Notice>
   </div>
 {:else if query.value === undefined}
-  <div class={{ inset }}><Waiting /></div>
+  <div class={{ inset }} aria-busy="true">{#if slow}<Waiting />{/if}</div>
 {:else}
   {@render children(query.value)}
 {/if}

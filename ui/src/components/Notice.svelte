@@ -1,5 +1,5 @@
 <script lang="ts">
-  import CircleAlert from '@lucide/svelte/icons/circle-alert';
+  import CircleAlert from 'lucide-static/icons/circle-alert.svg';
   import type { Snippet } from 'svelte';
 
   interface Props {
@@ -12,7 +12,7 @@
 </script>
 
 <div class="notice inline" data-tone={tone} role={tone === 'bad' ? 'alert' : 'status'}>
-  <CircleAlert class={tone} />
+  <span class="inline {tone}"><CircleAlert /></span>
   <p class="grow">{@render children()}</p>
   {#if action}<button type="button" class="button" onclick={action.run}>{action.label}</button>{/if}
 </div>
@@ -23,6 +23,10 @@
     padding: 8px 8px 8px 12px;
     border-radius: 8px;
     background: var(--warn-fill);
+  }
+
+  span {
+    flex: none;
   }
 
   [data-tone='bad'] {

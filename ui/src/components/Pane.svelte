@@ -1,6 +1,6 @@
 <!-- The details of a screen's selected row. In a narrow window it lies over the list. -->
 <script lang="ts">
-  import X from '@lucide/svelte/icons/x';
+  import X from 'lucide-static/icons/x.svg';
   import type { Snippet } from 'svelte';
 
   import IconButton from './IconButton.svelte';

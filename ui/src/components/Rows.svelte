@@ -1,23 +1,25 @@
 <!-- A long list of rows of one height. Only those in view exist, so its length costs nothing. -->
-<script lang="ts" generics="T extends { id: string }">
+<script lang="ts" generics="T">
   import type { Snippet } from 'svelte';
   import { innerHeight } from 'svelte/reactivity/window';
 
   import { arrows } from '../lib/keys';
 
-  /** As in the `.row` style. */
+  /** As in the style below. */
   const HEIGHT = 48;
   /** Beyond each edge, for the keyboard to move to. */
   const SPARE = 2;
 
   interface Props {
     items: T[];
-    /** The id of a row to bring into view. */
-    selected?: string;
+    /** The index of a row to bring into view. */
+    selected?: number;
+    /** Without it a row keeps its place, so that a keystroke in a filter only refills the rows. */
+    key?: (item: T) => unknown;
     children: Snippet<[T, { 'aria-posinset': number; 'aria-setsize': number }]>;
   }
 
-  let { items, selected, children }: Props = $props();
+  let { items, selected = -1, key, children }: Props = $props();
 
   let list: HTMLElement;
   let scrolled = $state(0);
@@ -26,14 +28,13 @@
   const first = $derived(
     Math.max(0, Math.min(Math.floor(scrolled / HEIGHT) - SPARE, items.length - fitting)),
   );
-  const selectedAt = $derived(items.findIndex(({ id }) => id === selected));
 
   $effect(() => {
     const frame = list.parentElement;
     if (!frame) return;
     frame.onscroll = () => (scrolled = frame.scrollTop - list.offsetTop);
-    if (selectedAt < 0) return;
-    const top = list.offsetTop + selectedAt * HEIGHT;
+    if (selected < 0) return;
+    const top = list.offsetTop + selected * HEIGHT;
     frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, top + HEIGHT - frame.clientHeight));
   });
 </script>
@@ -44,8 +45,7 @@
   style:padding-top="{first * HEIGHT}px"
   {@attach arrows('.open', 'down')}
 >
-  <!-- Keyed by position, so that a keystroke in a filter refills rows instead of building them. -->
-  {#each items.slice(first, first + fitting) as item, index (first + index)}
+  {#each items.slice(first, first + fitting) as item, index (key?.(item) ?? first + index)}
     {@render children(item, { 'aria-posinset': first + index + 1, 'aria-setsize': items.length })}
   {/each}
 </ul>
@@ -53,5 +53,10 @@
 <style>
   ul {
     overflow-anchor: none;
+  }
+
+  ul > :global(.row) {
+    height: 48px;
+    contain: strict;
   }
 </style>

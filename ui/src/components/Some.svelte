@@ -2,6 +2,8 @@
 <script lang="ts" generics="T">
   import type { Snippet } from 'svelte';
 
+  import { grouped } from '../lib/format';
+
   let { items, children }: { items: T[]; children: Snippet<[T]> } = $props();
 
   let limit = $state(100);
@@ -11,7 +13,7 @@
 {#if items.length > limit}
   <li>
     <button type="button" class="link" onclick={() => (limit *= 3)}>
-      Show more ({(items.length - limit).toLocaleString('en')} left)
+      Show more ({grouped(items.length - limit)} left)
     </button>
   </li>
 {/if}

@@ -1,5 +1,5 @@
 <script lang="ts">
-  import LoaderCircle from '@lucide/svelte/icons/loader-circle';
+  import LoaderCircle from 'lucide-static/icons/loader-circle.svg';
 
   let { text = 'Loading…' }: { text?: string } = $props();
 </script>

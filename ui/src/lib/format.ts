@@ -13,8 +13,13 @@ const everySecond = createSubscriber((update) => {
   return () => clearInterval(timer);
 });
 
+/** "12,345". The first use of `Intl` costs more than a frame, so lists do without it. */
+export function grouped(number: number) {
+  return String(number).replace(/\B(?=(\d{3})+$)/g, ',');
+}
+
 export function count(number: number, noun: string) {
-  return `${number.toLocaleString('en')} ${noun}${number === 1 ? '' : 's'}`;
+  return `${grouped(number)} ${noun}${number === 1 ? '' : 's'}`;
 }
 
 /** "a, b and c", or "a, b, c and 4 more". */
@@ -43,18 +48,16 @@ export function relative(time: number) {
   return new Intl.RelativeTimeFormat('en').format(Math.trunc(ahead / length), unit);
 }
 
-const formats: Partial<Record<'time' | 'day', Intl.DateTimeFormat>> = {};
-
 export function timeOfDay(time: number) {
-  formats.time ??= new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
-  return formats.time.format(time);
+  return new Date(time).toTimeString().slice(0, 8);
 }
 
 /** The time, with the date unless it is today. */
 export function moment(time: number) {
-  formats.day ??= new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric' });
-  const day = formats.day.format(time);
-  return day === formats.day.format() ? timeOfDay(time) : `${day}, ${timeOfDay(time)}`;
+  const date = new Date(time).toDateString();
+  if (date === new Date().toDateString()) return timeOfDay(time);
+  const [, month, day] = date.split(' ');
+  return `${month} ${Number(day)}, ${timeOfDay(time)}`;
 }
 
 export function duration(milliseconds: number) {

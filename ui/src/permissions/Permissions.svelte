@@ -1,22 +1,18 @@
 <script lang="ts">
-  import Plus from '@lucide/svelte/icons/plus';
-  import Search from '@lucide/svelte/icons/search';
-  import ShieldCheck from '@lucide/svelte/icons/shield-check';
-  import Trash from '@lucide/svelte/icons/trash-2';
+  import Plus from 'lucide-static/icons/plus.svg';
+  import Search from 'lucide-static/icons/search.svg';
+  import ShieldCheck from 'lucide-static/icons/shield-check.svg';
 
   import { host } from '../api/host.svelte';
-  import { send } from '../api/shell';
-  import type { RuleView } from '../api/types';
   import Empty from '../components/Empty.svelte';
   import Filter from '../components/Filter.svelte';
-  import IconButton from '../components/IconButton.svelte';
+  import Rows from '../components/Rows.svelte';
   import Screen from '../components/Screen.svelte';
-  import Some from '../components/Some.svelte';
-  import { dotted, lastPart, matches } from '../lib/format';
-  import { attempt, openDialog } from '../lib/overlays.svelte';
+  import { matches } from '../lib/format';
+  import { openDialog } from '../lib/overlays.svelte';
   import AddRule from './AddRule.svelte';
-  import DecisionChoice, { DECISIONS } from './DecisionChoice.svelte';
   import ReviewNotices from './ReviewNotices.svelte';
+  import RuleRow from './RuleRow.svelte';
 
   let filter = $state('');
 
@@ -27,14 +23,6 @@
   const shown = $derived(
     sorted.filter(({ rule, decision, scope }) => matches(filter, rule, decision, scope)),
   );
-
-  function reach({ rule, scope }: RuleView) {
-    const [, kind, name] = /^(project|plugin):(.*)/.exec(scope) ?? [];
-    return dotted(
-      rule.endsWith('*') && 'Every tool with this prefix',
-      name && `In ${kind} ${lastPart(name)}`,
-    );
-  }
 </script>
 
 <Screen title="Permissions">
@@ -45,32 +33,9 @@
   {#snippet notices()}<ReviewNotices />{/snippet}
 
   {#if shown.length}
-    <ul>
-      <Some items={shown}>
-        {#snippet children(view)}
-          {const { rule, decision, scope } = $derived(view)}
-          {const server = $derived(
-            host.servers.find(({ id }) => id.endsWith(`@${scope}`))?.id ?? null,
-          )}
-          <li class="row">
-            <p class="grow">
-              <code class="clip" title={rule}>{rule}</code>
-              <small class="clip">{reach(view)}</small>
-            </p>
-            {#if scope === 'user' || server}
-              <DecisionChoice {rule} {server} {decision} />
-            {:else}
-              <small>{DECISIONS[decision]}</small>
-            {/if}
-            <IconButton
-              icon={Trash}
-              label="Remove the rule {rule}"
-              onclick={() => attempt(send('RemoveRule', { rule, scope }))}
-            />
-          </li>
-        {/snippet}
-      </Some>
-    </ul>
+    <Rows items={shown}>
+      {#snippet children(view, position)}<RuleRow {view} {...position} />{/snippet}
+    </Rows>
     <small class="order">
       Deny always wins, and then the most specific rule. With no rule, Keyrack asks you.
     </small>

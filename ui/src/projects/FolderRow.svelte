@@ -1,7 +1,7 @@
 <script lang="ts">
-  import Folder from '@lucide/svelte/icons/folder';
-  import Puzzle from '@lucide/svelte/icons/puzzle';
-  import Trash from '@lucide/svelte/icons/trash-2';
+  import Folder from 'lucide-static/icons/folder.svg';
+  import Puzzle from 'lucide-static/icons/puzzle.svg';
+  import Trash from 'lucide-static/icons/trash-2.svg';
 
   import { host } from '../api/host.svelte';
   import { send } from '../api/shell';

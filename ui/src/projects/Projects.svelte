@@ -1,6 +1,6 @@
 <script lang="ts">
-  import Folder from '@lucide/svelte/icons/folder';
-  import Plus from '@lucide/svelte/icons/plus';
+  import Folder from 'lucide-static/icons/folder.svg';
+  import Plus from 'lucide-static/icons/plus.svg';
 
   import { host } from '../api/host.svelte';
   import type { ProjectView } from '../api/types';

@@ -1,7 +1,7 @@
 <script lang="ts">
-  import Globe from '@lucide/svelte/icons/globe';
-  import KeyRound from '@lucide/svelte/icons/key-round';
-  import Terminal from '@lucide/svelte/icons/terminal';
+  import Globe from 'lucide-static/icons/globe.svg';
+  import KeyRound from 'lucide-static/icons/key-round.svg';
+  import Terminal from 'lucide-static/icons/terminal.svg';
   import type { AriaAttributes } from 'svelte/elements';
 
   import type { ServerView } from '../api/types';
@@ -56,9 +56,7 @@
 <style>
   .row {
     gap: 6px;
-    height: 48px;
     padding: 0 20px 0 0;
-    contain: strict;
   }
 
   .row:hover:not(.selected) {

@@ -1,7 +1,7 @@
 <script lang="ts">
-  import KeyRound from '@lucide/svelte/icons/key-round';
-  import Plus from '@lucide/svelte/icons/plus';
-  import Search from '@lucide/svelte/icons/search';
+  import KeyRound from 'lucide-static/icons/key-round.svg';
+  import Plus from 'lucide-static/icons/plus.svg';
+  import Search from 'lucide-static/icons/search.svg';
 
   import { host } from '../api/host.svelte';
   import type { ServerView } from '../api/types';
@@ -12,7 +12,6 @@
   import Screen from '../components/Screen.svelte';
   import ImportDialog from '../import/ImportDialog.svelte';
   import { list, matches } from '../lib/format';
-
   import { place } from '../lib/navigation.svelte';
   import { openDialog } from '../lib/overlays.svelte';
   import ReviewNotices from '../permissions/ReviewNotices.svelte';
@@ -86,7 +85,7 @@
     />
   {/if}
 
-  <Rows items={shown} selected={place.server}>
+  <Rows items={shown} selected={shown.findIndex(({ id }) => id === place.server)}>
     {#snippet children(server, position)}<ServerRow {server} {...position} />{/snippet}
   </Rows>
 

@@ -1,6 +1,6 @@
 <!-- Who a server acts as, and the way to change that. -->
 <script lang="ts">
-  import KeyRound from '@lucide/svelte/icons/key-round';
+  import KeyRound from 'lucide-static/icons/key-round.svg';
 
   import { host } from '../../api/host.svelte';
   import type { ServerView } from '../../api/types';

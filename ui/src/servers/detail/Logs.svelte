@@ -69,7 +69,6 @@
     padding: 8px 10px;
     border-radius: 8px;
     background: var(--sunken);
-    font-size: 11.5px;
     contain: size;
   }
 

@@ -1,7 +1,7 @@
 <script lang="ts">
-  import Pencil from '@lucide/svelte/icons/pencil';
-  import RotateCw from '@lucide/svelte/icons/rotate-cw';
-  import Trash from '@lucide/svelte/icons/trash-2';
+  import Pencil from 'lucide-static/icons/pencil.svg';
+  import RotateCw from 'lucide-static/icons/rotate-cw.svg';
+  import Trash from 'lucide-static/icons/trash-2.svg';
 
   import { send } from '../../api/shell';
   import type { ServerView } from '../../api/types';
@@ -25,10 +25,6 @@
   let { server }: { server: ServerView } = $props();
 
   const id = $derived(server.id);
-  const detail = new Query(
-    () => send('ShowServer', { server: id }),
-    () => server.revision,
-  );
   const edit = () => attempt(editServer(server));
   const editable = $derived(server.scope !== 'plugin');
   const failed = $derived(server.status === 'failed');
@@ -79,6 +75,10 @@
     {:else if place.tab === 'Logs'}
       <Logs server={id} />
     {:else}
+      {const detail = new Query(
+        () => send('ShowServer', { server: id }),
+        () => server.revision,
+      )}
       <Loaded query={detail}>
         {#snippet children(detail)}
           {#if place.tab === 'Resources'}

@@ -1,0 +1,5 @@
+// `vite.config.ts` compiles these.
+declare module 'lucide-static/icons/*.svg' {
+  const icon: import('svelte').Component;
+  export default icon;
+}

@@ -1,0 +1,37 @@
+<script lang="ts">
+  import Trash from 'lucide-static/icons/trash-2.svg';
+  import type { AriaAttributes } from 'svelte/elements';
+
+  import { host } from '../api/host.svelte';
+  import { send } from '../api/shell';
+  import type { RuleView } from '../api/types';
+  import IconButton from '../components/IconButton.svelte';
+  import { dotted, lastPart } from '../lib/format';
+  import { attempt } from '../lib/overlays.svelte';
+  import DecisionChoice, { DECISIONS } from './DecisionChoice.svelte';
+
+  let { view, ...position }: { view: RuleView } & AriaAttributes = $props();
+
+  const { rule, decision, scope } = $derived(view);
+  const [, kind, source] = $derived(/^(project|plugin):(.*)/.exec(scope) ?? []);
+  const server = $derived(kind && host.servers.find(({ id }) => id.endsWith(`@${scope}`))?.id);
+</script>
+
+<li class="row" {...position}>
+  <p class="grow">
+    <code class="clip" title={rule}>{rule}</code>
+    <small class="clip">
+      {dotted(rule.endsWith('*') && 'Every tool with this prefix', source && `In ${kind} ${lastPart(source)}`)}
+    </small>
+  </p>
+  {#if scope === 'user' || server}
+    <DecisionChoice {rule} server={server ?? null} {decision} />
+  {:else}
+    <small>{DECISIONS[decision]}</small>
+  {/if}
+  <IconButton
+    icon={Trash}
+    label="Remove the rule {rule}"
+    onclick={() => attempt(send('RemoveRule', { rule, scope }))}
+  />
+</li>
