@@ -5,7 +5,8 @@ use std::process::Command;
 use std::time::SystemTime;
 
 const UI: &str = "../ui";
-const SOURCES: [&str; 4] = ["src", "index.html", "package-lock.json", "vite.config.ts"];
+const SOURCES: &[&str] =
+    &["src", "index.html", "package-lock.json", "svelte.config.js", "vite.config.ts"];
 
 fn main() {
     for source in SOURCES {

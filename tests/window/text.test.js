@@ -38,14 +38,17 @@ test('a small, dark window with 200 servers', async (t) => {
     [LONG_NAME]: mock.http,
     [MARKUP]: { command: MARKUP },
   };
-  const app = await desktop(t, { servers, size: '800x560' });
+  const deny = Array.from({ length: 1200 }, (_, index) => `mcp__awkward__t${1000 + index}`);
+  const app = await desktop(t, { servers, settings: { permissions: { deny } }, size: '800x560' });
   const page = await app.open({ GTK_THEME: 'Adwaita:dark' });
   const shape = () => [innerWidth, innerHeight, matchMedia('(prefers-color-scheme: dark)').matches];
   assert.deepEqual(await page.session.run(shape), [800, 560, true]);
+  const scrollToEnd = () =>
+    page.session.run(() => document.querySelector('main .body').scrollTo(0, 1e6));
 
   await t.test('the list fits, and the keyboard filters it and moves through it', async () => {
     await page.sees('.row', LONG_NAME, 'Connected');
-    await page.session.run(() => document.querySelector('main .body').scrollTo(0, 1e6));
+    await scrollToEnd();
     await page.sees('.row[aria-posinset="200"]', 'server-99');
     await page.press(KEYS.control, 'f');
     for (const key of '-19') await page.press(key);
@@ -88,6 +91,26 @@ test('a small, dark window with 200 servers', async (t) => {
       await page.press(KEYS.escape);
     },
   );
+
+  await t.test('the last of many rules can be reached and changed', async () => {
+    await page.click('Permissions');
+    await scrollToEnd();
+    await page.click('Ask', deny.at(-1));
+    await page.sees('.row[aria-posinset="1200"] [aria-checked=true]', 'Ask');
+  });
+
+  await t.test('an older page of calls opens at its top', async () => {
+    const link = await app.box.link();
+    for (let call = 0; call < 150; call++) await link.call('mcp__awkward__say');
+    await page.click('Activity');
+    await page.sees('.row[aria-setsize="100"]', 'mcp__awkward__say');
+    await scrollToEnd();
+    await page.sees('.row[aria-posinset="100"]');
+    await page.click('Older');
+    // The call that was tried above is the 151st.
+    await page.sees('.row[aria-setsize="51"][aria-posinset="1"]');
+    assert.match((await page.texts('.when'))[0], /^(\w{3} \d\d?, )?\d\d:\d\d:\d\d$/);
+  });
 
   await t.test('the other screens fit too, and their shortcuts reach them', async () => {
     const screens = {

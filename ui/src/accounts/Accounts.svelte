@@ -47,9 +47,9 @@
           </p>
           {#if account.needsSignIn}
             <Status tone="warn" text="Needs sign-in" />
-            {#if server}<button class="button" onclick={() => signIn(server, 'login')}>
-                Sign in
-              </button>{/if}
+            {#if server}
+              <button class="button" onclick={() => signIn(server, 'login')}> Sign in </button>
+            {/if}
           {:else}
             <Status tone="good" text="Signed in" />
           {/if}

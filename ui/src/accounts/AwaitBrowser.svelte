@@ -4,8 +4,8 @@
 
   import { send, shell } from '../api/shell';
   import type { SignInView } from '../api/types';
-  import CopyButton from '../components/CopyButton.svelte';
   import AskForText from '../components/AskForText.svelte';
+  import CopyButton from '../components/CopyButton.svelte';
   import Waiting from '../components/Waiting.svelte';
   import type { Task } from '../lib/async.svelte';
   import { openDialog } from '../lib/overlays.svelte';

@@ -104,9 +104,11 @@
   {task}
 >
   {#if !view || !stage || stage.is === 'preparing'}
-    {#if !task.error}<div class="card">
+    {#if !task.error}
+      <div class="card">
         <Waiting text="Asking the provider for a sign-in link…" />
-      </div>{/if}
+      </div>
+    {/if}
   {:else if stage.is === 'waiting'}
     <AwaitBrowser {view} {task} />
   {:else if stage.is === 'other-identity'}

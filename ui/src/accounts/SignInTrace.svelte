@@ -30,7 +30,9 @@
         <ol>
           {#each steps as step, index (index)}
             <li class="item">
-              <span class={step.ok ? 'good' : 'bad'}>{#if step.ok}<Check />{:else}<X />{/if}</span>
+              <span class={step.ok ? 'good' : 'bad'}>
+                {#if step.ok}<Check />{:else}<X />{/if}
+              </span>
               <div class="stack tight grow">
                 <p><span class="name">{step.step}:</span> {step.outcome}</p>
                 {#if step.url}<code class="muted">{step.url}</code>{/if}

@@ -48,15 +48,19 @@
     <Filter label="Filter activity" bind:value={text} />
     <select aria-label="Client" bind:value={client}>
       <option value={null}>All clients</option>
-      {#each host.clients as { name } (name)}<option value={name}>
+      {#each host.clients as { name } (name)}
+        <option value={name}>
           {host.clientTitle(name)}
-        </option>{/each}
+        </option>
+      {/each}
     </select>
     <select aria-label="Outcome" bind:value={outcome}>
       <option value={null}>All outcomes</option>
-      {#each Object.entries(OUTCOMES) as [value, { text }] (value)}<option {value}>
+      {#each Object.entries(OUTCOMES) as [value, { text }] (value)}
+        <option {value}>
           {text}
-        </option>{/each}
+        </option>
+      {/each}
     </select>
   {/snippet}
 

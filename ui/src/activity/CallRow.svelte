@@ -1,5 +1,5 @@
 <script lang="ts" module>
-  export const OUTCOMES: Record<Outcome, { text: string; tone: Tone }> = {
+  export const OUTCOMES: Record<Outcome, State> = {
     ok: { text: 'Done', tone: 'good' },
     error: { text: 'Error', tone: 'bad' },
     refused: { text: 'Refused', tone: 'warn' },
@@ -13,7 +13,7 @@
   import { host } from '../api/host.svelte';
   import { send } from '../api/shell';
   import type { ActivityRow, Outcome } from '../api/types';
-  import Status, { type Tone } from '../components/Status.svelte';
+  import Status, { type State } from '../components/Status.svelte';
   import { dotted, duration, moment } from '../lib/format';
   import { attempt, toast } from '../lib/overlays.svelte';
 

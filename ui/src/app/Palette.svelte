@@ -46,7 +46,7 @@
   }
 </script>
 
-<Dialog title="Search" {close} onsubmit={() => run(found[at])}>
+<Dialog title="Search" closer="Close" {close} onsubmit={() => run(found[at])}>
   <input
     role="combobox"
     aria-label="Search"
@@ -78,7 +78,6 @@
     {/each}
   </div>
   {#snippet note()}{found.length ? '↑ ↓ to choose, Enter to run' : 'Nothing matches.'}{/snippet}
-  {#snippet buttons()}<button type="button" class="button" onclick={close}>Close</button>{/snippet}
 </Dialog>
 
 <style>

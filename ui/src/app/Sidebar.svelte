@@ -35,9 +35,11 @@
       onclick={() => (place.screen = id)}
     >
       <Icon /><span class="grow clip">{title}</span>
-      {#if needs[id]}<span class="needs warn">
+      {#if needs[id]}
+        <span class="needs warn">
           {needs[id]}<span class="unseen"> need you</span>
-        </span>{/if}
+        </span>
+      {/if}
     </button>
   {/each}
   <p class="summary inline">

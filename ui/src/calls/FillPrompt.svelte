@@ -27,7 +27,7 @@
   }
 </script>
 
-<Dialog title={prompt.name} wide {close} {task} onsubmit={fill}>
+<Dialog title={prompt.name} action="Fill in" closer="Close" wide {close} {task} onsubmit={fill}>
   {#if prompt.description}<p class="muted lines">{prompt.description}</p>{/if}
   {#each prompt.arguments as { name, description, required }, index (index)}
     <TextField
@@ -39,8 +39,4 @@
     />
   {/each}
   {#if task.busy}<Waiting />{:else if json}<Result {json} />{/if}
-  {#snippet buttons()}
-    <button type="button" class="button" onclick={close}>Close</button>
-    <button class="button primary" disabled={task.busy}>Fill in</button>
-  {/snippet}
 </Dialog>

@@ -36,11 +36,9 @@
       {#if open}
         <ul>
           <Some items={branches}>
-            {#snippet children([name, value])}<JsonTree
-                {name}
-                {value}
-                depth={depth + 1}
-              />{/snippet}
+            {#snippet children([name, value])}
+              <JsonTree {name} {value} depth={depth + 1} />
+            {/snippet}
           </Some>
         </ul>
       {/if}

@@ -26,7 +26,7 @@
   });
 </script>
 
-<Dialog title={resource.name} wide {close} {task} onsubmit={read}>
+<Dialog title={resource.name} action="Read" closer="Close" wide {close} {task} onsubmit={read}>
   {#if resource.description}<p class="muted lines">{resource.description}</p>{/if}
   <TextField
     label="URI"
@@ -37,8 +37,4 @@
     bind:value={uri}
   />
   {#if task.busy}<Waiting text="Reading…" />{:else if json}<Result {json} />{/if}
-  {#snippet buttons()}
-    <button type="button" class="button" onclick={close}>Close</button>
-    <button class="button primary" disabled={task.busy}>Read</button>
-  {/snippet}
 </Dialog>

@@ -23,12 +23,7 @@
 >
   <div class="inline">
     <h3 class={['grow', { bad: failed }]}>{failed ? 'The tool reported an error' : 'Result'}</h3>
-    <Segments
-      label="Result as"
-      options={VIEWS}
-      value={view}
-      onchange={(chosen) => (view = chosen)}
-    />
+    <Segments label="Result as" options={VIEWS} bind:value={view} />
     <CopyButton text={json} />
   </div>
   {#if view === 'raw'}

@@ -52,12 +52,7 @@
 <Dialog title={tool.title ?? tool.tool} wide close={leave} {task} onsubmit={run}>
   <div class="inline">
     <code class="grow">{tool.name}</code>
-    <Segments
-      label="Arguments as"
-      options={{ form: 'Form', json: 'JSON' }}
-      value={mode}
-      onchange={(chosen) => (mode = chosen)}
-    />
+    <Segments label="Arguments as" options={{ form: 'Form', json: 'JSON' }} bind:value={mode} />
   </div>
   {#if tool.description}<p class="muted lines">{tool.description}</p>{/if}
 
@@ -76,11 +71,9 @@
 
   {#if task.busy}
     <Waiting text={progress?.message ?? 'Running…'} />
-    {#if progress?.total}<progress
-        aria-label="Progress"
-        value={progress.progress}
-        max={progress.total}
-      ></progress>{/if}
+    {#if progress?.total}
+      <progress aria-label="Progress" value={progress.progress} max={progress.total}></progress>
+    {/if}
   {:else if result}
     <Result json={result.json} failed={result.isError} />
   {/if}

@@ -10,13 +10,11 @@
   import Dialog from '../components/Dialog.svelte';
   import SelectField from '../components/SelectField.svelte';
   import TextField from '../components/TextField.svelte';
-  import { Task } from '../lib/async.svelte';
   import type { Closable } from '../lib/overlays.svelte';
   import { ASKS_ITSELF, defaultSettings, NAME_FORMS } from './settings';
 
   let { close }: Closable = $props();
 
-  const task = new Task();
   const settings = $state(defaultSettings());
   let name = $state('');
   let access = $state.raw<ClientAccess>();
@@ -53,7 +51,7 @@
     {/snippet}
   </Dialog>
 {:else}
-  <Dialog title="Add client" {close} {task} onsubmit={add}>
+  <Dialog title="Add client" action="Add" {close} onsubmit={add}>
     <TextField label="Name" placeholder="my-agent" required data-first bind:value={name} />
     <SelectField
       label="Connects by"
@@ -72,16 +70,10 @@
         ]}
         bind:value={settings.server}
       />
-      {#if !settings.server}<SelectField
-          label="Tool names"
-          options={NAME_FORMS}
-          bind:value={settings.names}
-        />{/if}
+      {#if !settings.server}
+        <SelectField label="Tool names" options={NAME_FORMS} bind:value={settings.names} />
+      {/if}
     </div>
     <Checkbox {...ASKS_ITSELF} bind:checked={settings.asksItself} />
-    {#snippet buttons()}
-      <button type="button" class="button" onclick={close}>Cancel</button>
-      <button class="button primary" disabled={task.busy}>Add</button>
-    {/snippet}
   </Dialog>
 {/if}

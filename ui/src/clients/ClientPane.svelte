@@ -13,7 +13,7 @@
   import { matches } from '../lib/format';
   import { attempt, type Closable, openDialog } from '../lib/overlays.svelte';
   import SeenServer from './SeenServer.svelte';
-  import { ASKS_ITSELF, load, NAME_FORMS } from './settings';
+  import { ASKS_ITSELF, load, NAME_FORMS, sees } from './settings';
 
   interface Props extends Closable {
     client: ClientView;
@@ -38,8 +38,7 @@
   /** Keeps what it sees now, and changes only what happens to servers added later. */
   function seeNewServers(on: boolean) {
     const ids = host.servers.map(({ id }) => id);
-    const { servers, hiddenServers } = settings;
-    const seen = ids.filter((id) => servers?.includes(id) ?? !hiddenServers.includes(id));
+    const seen = ids.filter((id) => sees(settings, id));
     const hidden = ids.filter((id) => !seen.includes(id));
     return edit(
       on ? { servers: null, hiddenServers: hidden } : { servers: seen, hiddenServers: [] },
@@ -71,11 +70,11 @@
     {#if host.servers.length > 10}<Filter label="Filter servers" bind:value={filter} />{/if}
     <ul class="servers">
       <Some items={host.servers.filter(({ name, account }) => matches(filter, name, account))}>
-        {#snippet children(server)}{#key server.id}<SeenServer
-              {server}
-              {settings}
-              {edit}
-            />{/key}{/snippet}
+        {#snippet children(server)}
+          {#key server.id}
+            <SeenServer {server} {settings} {edit} />
+          {/key}
+        {/snippet}
       </Some>
     </ul>
     <Checkbox

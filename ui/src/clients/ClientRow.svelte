@@ -2,7 +2,7 @@
   import Plug from 'lucide-static/icons/plug.svg';
 
   import type { ClientView, FoundClient } from '../api/types';
-  import Status, { type Tone } from '../components/Status.svelte';
+  import Status, { type State } from '../components/Status.svelte';
   import { dotted, relative } from '../lib/format';
   import { enterPane } from '../lib/keys';
   import { load } from './settings';
@@ -18,17 +18,12 @@
   let { client, found, selected, onselect, onconnect }: Props = $props();
 
   const broken = $derived(found?.entry === 'stale' || found?.entry === 'undone');
-  const status = $derived.by((): { tone: Tone; text: string } => {
-    if (broken)
-      return {
-        tone: 'warn',
-        text: found?.entry === 'stale' ? 'Entry is out of date' : 'Entry was removed',
-      };
+  const status = $derived.by((): State => {
+    if (found?.entry === 'stale') return { tone: 'warn', text: 'Entry is out of date' };
+    if (found?.entry === 'undone') return { tone: 'warn', text: 'Entry was removed' };
     if (client.sessions) return { tone: 'good', text: 'Connected' };
-    return {
-      tone: 'muted',
-      text: client.lastSeen ? `Seen ${relative(client.lastSeen)}` : 'Not connected yet',
-    };
+    if (client.lastSeen) return { tone: 'muted', text: `Seen ${relative(client.lastSeen)}` };
+    return { tone: 'muted', text: 'Not connected yet' };
   });
 </script>
 

@@ -9,7 +9,7 @@
   import CopyButton from '../components/CopyButton.svelte';
   import Dialog from '../components/Dialog.svelte';
   import Loaded from '../components/Loaded.svelte';
-  import { Query, Task } from '../lib/async.svelte';
+  import { Query } from '../lib/async.svelte';
   import { list } from '../lib/format';
   import { type Closable, toast } from '../lib/overlays.svelte';
   import { ASKS_ITSELF } from './settings';
@@ -22,7 +22,6 @@
 
   let { client, action, onchanged, close }: Props = $props();
 
-  const task = new Task();
   let takeOver = $state(false);
   let asksItself = $state(untrack(() => client.asksItself));
   const preview = new Query(() => change(true));
@@ -41,7 +40,14 @@
   }
 </script>
 
-<Dialog title="{action} {client.title}" wide {close} {task} onsubmit={apply}>
+<Dialog
+  title="{action} {client.title}"
+  {action}
+  ready={!!preview.value && !preview.error}
+  wide
+  {close}
+  onsubmit={apply}
+>
   <Loaded query={preview}>
     {#snippet children({ file, diff, served, paste, note })}
       {#if paste}
@@ -66,10 +72,4 @@
       {/if}
     {/snippet}
   </Loaded>
-  {#snippet buttons()}
-    <button type="button" class="button" onclick={close}>Cancel</button>
-    <button class="button primary" disabled={task.busy || !preview.value || !!preview.error}>
-      {action}
-    </button>
-  {/snippet}
 </Dialog>

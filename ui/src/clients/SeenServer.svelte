@@ -2,25 +2,17 @@
 <script lang="ts">
   import ChevronDown from 'lucide-static/icons/chevron-down.svg';
 
-  import type { ClientSettings, ServerView } from '../api/types';
+  import type { ServerView } from '../api/types';
   import Checkbox from '../components/Checkbox.svelte';
   import { count, dotted } from '../lib/format';
   import { origin } from '../servers/status';
   import SeenTools from './SeenTools.svelte';
-  import { withItem } from './settings';
+  import { type Editing, sees, withItem } from './settings';
 
-  interface Props {
-    server: ServerView;
-    settings: ClientSettings;
-    edit: (change: Partial<ClientSettings>) => unknown;
-  }
-
-  let { server, settings, edit }: Props = $props();
+  let { server, settings, edit }: Editing & { server: ServerView } = $props();
 
   let open = $state(false);
-  const seen = $derived(
-    settings.servers?.includes(server.id) ?? !settings.hiddenServers.includes(server.id),
-  );
+  const seen = $derived(sees(settings, server.id));
 
   function see(on: boolean) {
     const { servers, hiddenServers } = settings;

@@ -1,19 +1,13 @@
 <script lang="ts">
   import { send } from '../api/shell';
-  import type { ClientSettings, ToolView } from '../api/types';
+  import type { ToolView } from '../api/types';
   import Checkbox from '../components/Checkbox.svelte';
   import Loaded from '../components/Loaded.svelte';
   import Some from '../components/Some.svelte';
   import { Query } from '../lib/async.svelte';
-  import { withItem } from './settings';
+  import { type Editing, withItem } from './settings';
 
-  interface Props {
-    server: string;
-    settings: ClientSettings;
-    edit: (change: Partial<ClientSettings>) => unknown;
-  }
-
-  let { server, settings, edit }: Props = $props();
+  let { server, settings, edit }: Editing & { server: string } = $props();
 
   const tools = new Query(() => send('ListTools', { server }));
   const { hiddenTools, onlyTools } = $derived(settings);

@@ -1,6 +1,12 @@
 import type { ClientSettings, ClientView, NameForm } from '../api/types';
 import { count, dotted } from '../lib/format';
 
+/** A client's settings, and the way to change them. */
+export interface Editing {
+  settings: ClientSettings;
+  edit: (change: Partial<ClientSettings>) => unknown;
+}
+
 export const NAME_FORMS: [NameForm, string][] = [
   ['full', 'mcp__server__tool'],
   ['short', 'server__tool'],
@@ -35,6 +41,10 @@ export function defaultSettings(): ClientSettings {
 export function load({ tools, tokens, settings: { toolCap } }: ClientView) {
   const counted = toolCap ? `${tools} of at most ${count(toolCap, 'tool')}` : count(tools, 'tool');
   return dotted(counted, tokens > 0 && `about ${count(tokens, 'token')}`);
+}
+
+export function sees({ servers, hiddenServers }: ClientSettings, server: string) {
+  return servers?.includes(server) ?? !hiddenServers.includes(server);
 }
 
 export function withItem(items: string[], item: string, present: boolean) {

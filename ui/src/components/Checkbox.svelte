@@ -20,7 +20,6 @@
 <style>
   label {
     display: flex;
-
     gap: 8px;
   }
 

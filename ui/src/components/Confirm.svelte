@@ -1,5 +1,4 @@
 <script lang="ts">
-  import { Task } from '../lib/async.svelte';
   import type { Closable } from '../lib/overlays.svelte';
   import Dialog from './Dialog.svelte';
 
@@ -11,14 +10,8 @@
   }
 
   let { title, text, action, run, close }: Props = $props();
-
-  const task = new Task();
 </script>
 
-<Dialog {title} {close} {task} onsubmit={() => run().then(close)}>
+<Dialog {title} {action} tone="danger" {close} onsubmit={() => run().then(close)}>
   <p>{text}</p>
-  {#snippet buttons()}
-    <button type="button" class="button" onclick={close}>Cancel</button>
-    <button class="button danger" disabled={task.busy}>{action}</button>
-  {/snippet}
 </Dialog>

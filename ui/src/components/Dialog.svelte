@@ -2,7 +2,7 @@
 <script lang="ts">
   import { type Snippet, untrack } from 'svelte';
 
-  import type { Task } from '../lib/async.svelte';
+  import { Task } from '../lib/async.svelte';
   import { overlays } from '../lib/overlays.svelte';
   import Message from './Message.svelte';
   import Notice from './Notice.svelte';
@@ -11,18 +11,39 @@
     title: string;
     /** Called on Escape. A dialog without it arrived unasked, and is guarded against stray input. */
     close?: () => void;
+    /** The name of a button that calls `close`. */
+    closer?: string;
+    /** The name of a button that submits. */
+    action?: string;
+    tone?: 'primary' | 'danger';
+    /** Whether there is anything to submit. */
+    ready?: boolean;
+    /** Instead of those two buttons. */
+    buttons?: Snippet;
     onsubmit?: () => unknown;
     /** Runs `onsubmit`, and shows its error. */
     task?: Task;
     wide?: boolean;
     children: Snippet;
     note?: Snippet;
-    buttons: Snippet;
   }
 
   const QUIET_MILLISECONDS = 700;
 
-  let { title, close, onsubmit, task, wide, children, note, buttons }: Props = $props();
+  let {
+    title,
+    close,
+    closer = 'Cancel',
+    action,
+    tone = 'primary',
+    ready = true,
+    onsubmit,
+    task = new Task(),
+    wide,
+    children,
+    note,
+    buttons,
+  }: Props = $props();
 
   const id = $props.id();
   let dialog: HTMLDialogElement;
@@ -63,7 +84,7 @@
 
   function submit(event: SubmitEvent) {
     event.preventDefault();
-    if (onsubmit && !guarded) void (task ? task.run(onsubmit) : onsubmit());
+    if (onsubmit && !guarded) void task.run(onsubmit);
   }
 </script>
 
@@ -84,12 +105,21 @@
     <h2 {id}>{title}</h2>
     <!-- svelte-ignore a11y_no_noninteractive_tabindex (it scrolls, so the keyboard must reach it) -->
     <div bind:this={body} class="body stack" tabindex="0">{@render children()}</div>
-    {#if task?.error}<div class="error">
-        <Notice tone="bad"><Message text={task.error} /></Notice>
-      </div>{/if}
+    {#if task.error}
+      <div class="error"><Notice tone="bad"><Message text={task.error} /></Notice></div>
+    {/if}
     <div class="footer inline">
       <small class="grow">{@render note?.()}</small>
-      <fieldset class={['inline', { guarded }]} disabled={guarded}>{@render buttons()}</fieldset>
+      <fieldset class={['inline', { guarded }]} disabled={guarded}>
+        {#if buttons}
+          {@render buttons()}
+        {:else}
+          <button type="button" class="button" onclick={close}>{closer}</button>
+          {#if action}
+            <button class="button {tone}" disabled={task.busy || !ready}>{action}</button>
+          {/if}
+        {/if}
+      </fieldset>
     </div>
   </form>
 </dialog>

@@ -27,7 +27,9 @@
     <Notice tone="bad" action={{ label: 'Try again', run: query.reload }}>{query.error}</Notice>
   </div>
 {:else if query.value === undefined}
-  <div class={{ inset }} aria-busy="true">{#if slow}<Waiting />{/if}</div>
+  <div class={{ inset }} aria-busy="true">
+    {#if slow}<Waiting />{/if}
+  </div>
 {:else}
   {@render children(query.value)}
 {/if}

@@ -6,10 +6,9 @@
     label: string;
     options: Record<Value, string>;
     value: Value;
-    onchange: (value: Value) => unknown;
   }
 
-  let { label, options, value, onchange }: Props = $props();
+  let { label, options, value = $bindable() }: Props = $props();
 </script>
 
 <div role="radiogroup" aria-label={label} {@attach arrows('button', 'across')}>
@@ -19,7 +18,7 @@
       role="radio"
       aria-checked={option === value}
       tabindex={option === value ? 0 : -1}
-      onclick={() => option !== value && onchange(option)}
+      onclick={() => option !== value && (value = option)}
     >
       {options[option]}
     </button>

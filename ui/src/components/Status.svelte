@@ -1,10 +1,13 @@
 <!-- A state in words as well as colour. -->
 <script lang="ts" module>
-  export type Tone = 'good' | 'warn' | 'bad' | 'muted';
+  export interface State {
+    text: string;
+    tone: 'good' | 'warn' | 'bad' | 'muted';
+  }
 </script>
 
 <script lang="ts">
-  let { tone, text }: { tone: Tone; text: string } = $props();
+  let { tone, text }: State = $props();
 </script>
 
 <span class="status {tone}">{text}</span>

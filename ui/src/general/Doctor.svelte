@@ -3,11 +3,11 @@
   import type { DoctorReport, Health } from '../api/types';
   import CopyButton from '../components/CopyButton.svelte';
   import Message from '../components/Message.svelte';
-  import Status, { type Tone } from '../components/Status.svelte';
+  import Status, { type State } from '../components/Status.svelte';
   import { Task } from '../lib/async.svelte';
   import Setting from './Setting.svelte';
 
-  const HEALTH: Record<Health, { text: string; tone: Tone }> = {
+  const HEALTH: Record<Health, State> = {
     ok: { text: 'Fine', tone: 'good' },
     warning: { text: 'Warning', tone: 'warn' },
     failed: { text: 'Failed', tone: 'bad' },

@@ -3,7 +3,7 @@
   import AskForText from '../components/AskForText.svelte';
   import Dialog from '../components/Dialog.svelte';
   import Loaded from '../components/Loaded.svelte';
-  import { Query, Task } from '../lib/async.svelte';
+  import { Query } from '../lib/async.svelte';
   import { count } from '../lib/format';
   import { place } from '../lib/navigation.svelte';
   import { type Closable, openDialog, toast } from '../lib/overlays.svelte';
@@ -11,7 +11,6 @@
 
   let { close }: Closable = $props();
 
-  const task = new Task();
   let file = $state<string | null>(null);
 
   const preview = new Query(() => send('PreviewImport', { file }));
@@ -54,7 +53,14 @@
   }
 </script>
 
-<Dialog title="Import servers" wide {close} {task} onsubmit={run}>
+<Dialog
+  title="Import servers"
+  action={chosen.length ? `Import ${count(chosen.length, 'server')}` : 'Import'}
+  ready={chosen.length > 0}
+  wide
+  {close}
+  onsubmit={run}
+>
   <div class="inline">
     <p class="grow muted">
       {file ? `From ${file}.` : 'From the AI clients on this computer.'} Their files are not changed.
@@ -79,9 +85,8 @@
             {#each skipped as { name, reason, source }, index (index)}
               <li class="item">
                 <p>
-                  <span class="name">{name}</span> <small>{source}</small><br /><small>
-                    {reason}
-                  </small>
+                  <span class="name">{name}</span> <small>{source}</small><br />
+                  <small>{reason}</small>
                 </p>
               </li>
             {/each}
@@ -97,11 +102,5 @@
         {all ? 'Select none' : 'Select all'}
       </button>
     {/if}
-  {/snippet}
-  {#snippet buttons()}
-    <button type="button" class="button" onclick={close}>Cancel</button>
-    <button class="button primary" disabled={task.busy || !chosen.length}>
-      Import {chosen.length ? count(chosen.length, 'server') : ''}
-    </button>
   {/snippet}
 </Dialog>

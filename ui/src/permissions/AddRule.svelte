@@ -5,7 +5,7 @@
   import Dialog from '../components/Dialog.svelte';
   import Segments from '../components/Segments.svelte';
   import TextField from '../components/TextField.svelte';
-  import { Query, Task } from '../lib/async.svelte';
+  import { Query } from '../lib/async.svelte';
   import { matches } from '../lib/format';
   import type { Closable } from '../lib/overlays.svelte';
   import { DECISIONS } from './DecisionChoice.svelte';
@@ -13,7 +13,6 @@
   let { close }: Closable = $props();
 
   const id = $props.id();
-  const task = new Task();
   const tools = new Query(() => send('ListTools', { server: null }));
   let rule = $state('');
   let decision = $state<Decision>('ask');
@@ -29,7 +28,7 @@
   }
 </script>
 
-<Dialog title="Add rule" {close} {task} onsubmit={add}>
+<Dialog title="Add rule" action="Add" {close} onsubmit={add}>
   <TextField
     label="Tools"
     class="mono"
@@ -41,18 +40,9 @@
     bind:value={rule}
   />
   <datalist {id}>
-    {#each known.filter((name) => matches(rule, name)).slice(0, 12) as value, index (index)}<option
-        {value}
-      ></option>{/each}
+    {#each known.filter((name) => matches(rule, name)).slice(0, 12) as value, index (index)}
+      <option {value}></option>
+    {/each}
   </datalist>
-  <Segments
-    label="Permission"
-    options={DECISIONS}
-    value={decision}
-    onchange={(chosen) => (decision = chosen)}
-  />
-  {#snippet buttons()}
-    <button type="button" class="button" onclick={close}>Cancel</button>
-    <button class="button primary" disabled={task.busy}>Add</button>
-  {/snippet}
+  <Segments label="Permission" options={DECISIONS} bind:value={decision} />
 </Dialog>

@@ -31,9 +31,11 @@
       )}
     </p>
   </div>
-  {#if approval.arguments === '{}'}<p class="muted">With no arguments.</p>{:else}<Code
-      text={approval.arguments}
-    />{/if}
+  {#if approval.arguments === '{}'}
+    <p class="muted">With no arguments.</p>
+  {:else}
+    <Code text={approval.arguments} />
+  {/if}
   {#if change}
     <Notice>You allowed this tool before, but it has changed since.</Notice>
     <Change {change} />

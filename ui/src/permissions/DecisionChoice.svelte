@@ -21,6 +21,5 @@
 <Segments
   label="Permission for {rule}"
   options={DECISIONS}
-  value={decision}
-  onchange={(decision) => attempt(send('SetRule', { rule, decision, server }))}
+  bind:value={() => decision, (decision) => attempt(send('SetRule', { rule, decision, server }))}
 />

@@ -21,7 +21,10 @@
   <p class="grow">
     <code class="clip" title={rule}>{rule}</code>
     <small class="clip">
-      {dotted(rule.endsWith('*') && 'Every tool with this prefix', source && `In ${kind} ${lastPart(source)}`)}
+      {dotted(
+        rule.endsWith('*') && 'Every tool with this prefix',
+        source && `In ${kind} ${lastPart(source)}`,
+      )}
     </small>
   </p>
   {#if scope === 'user' || server}

@@ -26,9 +26,13 @@
     <span class="clip">
       <span class="name">{name}</span> <small>{dotted(version, description)}</small>
     </span>
-    {#if error}<small class="bad">{error}</small>{:else}<small class="clip" title={line}>
+    {#if error}
+      <small class="bad">{error}</small>
+    {:else}
+      <small class="clip" title={line}>
         {line}
-      </small>{/if}
+      </small>
+    {/if}
   </p>
   {#if error}
     <Status tone="bad" text="Unreadable" />

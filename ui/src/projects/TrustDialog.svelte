@@ -4,13 +4,10 @@
   import Code from '../components/Code.svelte';
   import Dialog from '../components/Dialog.svelte';
   import Status from '../components/Status.svelte';
-  import { Task } from '../lib/async.svelte';
   import type { Closable } from '../lib/overlays.svelte';
   import type { FolderKind } from './actions';
 
   let { kind, review, close }: Closable & { kind: FolderKind; review: TrustReview } = $props();
-
-  const task = new Task();
 
   async function trust() {
     const { folder, digest } = review;
@@ -19,7 +16,7 @@
   }
 </script>
 
-<Dialog title="Trust {kind} {review.name}?" wide {close} {task} onsubmit={trust}>
+<Dialog title="Trust {kind} {review.name}?" action="Trust" wide {close} onsubmit={trust}>
   <p>
     These commands would run as you, and these addresses would be contacted. Trust them only if you
     trust whoever wrote <code>{review.folder}</code>.
@@ -39,8 +36,4 @@
     <p class="muted">It has no servers yet.</p>
   {/each}
   {#snippet note()}Any change will need your trust again.{/snippet}
-  {#snippet buttons()}
-    <button type="button" class="button" onclick={close}>Cancel</button>
-    <button class="button primary" disabled={task.busy}>Trust</button>
-  {/snippet}
 </Dialog>

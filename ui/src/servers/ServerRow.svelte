@@ -44,11 +44,9 @@
     {/if}
   </span>
   <span class="key">
-    {#if key}<IconButton
-        icon={KeyRound}
-        label="{key.label} for {server.name}"
-        onclick={key.run}
-      />{/if}
+    {#if key}
+      <IconButton icon={KeyRound} label="{key.label} for {server.name}" onclick={key.run} />
+    {/if}
   </span>
   <Switch label={server.name} on={server.enabled} onchange={(on) => switchServer(server, on)} />
 </li>

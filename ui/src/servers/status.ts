@@ -1,10 +1,10 @@
 // A server's state in words.
 
 import type { ServerView, Status } from '../api/types';
-import type { Tone } from '../components/Status.svelte';
+import type { State } from '../components/Status.svelte';
 import { dotted, hostOf, lastPart, secondsUntil } from '../lib/format';
 
-export const STATUSES: Record<Status, { text: string; tone: Tone }> = {
+export const STATUSES: Record<Status, State> = {
   off: { text: 'Off', tone: 'muted' },
   idle: { text: 'Idle', tone: 'muted' },
   starting: { text: 'Starting…', tone: 'muted' },

@@ -3,23 +3,18 @@
   import RotateCw from 'lucide-static/icons/rotate-cw.svg';
   import Trash from 'lucide-static/icons/trash-2.svg';
 
-  import { send } from '../../api/shell';
   import type { ServerView } from '../../api/types';
   import IconButton from '../../components/IconButton.svelte';
-  import Loaded from '../../components/Loaded.svelte';
   import Message from '../../components/Message.svelte';
   import Notice from '../../components/Notice.svelte';
   import Pane from '../../components/Pane.svelte';
-  import { Query } from '../../lib/async.svelte';
   import { arrows } from '../../lib/keys';
   import { place, TABS } from '../../lib/navigation.svelte';
   import { attempt } from '../../lib/overlays.svelte';
   import { editServer, nextStep, reconnect, removeServer } from '../actions';
   import AccountCard from './AccountCard.svelte';
-  import Details from './Details.svelte';
+  import DetailTabs from './DetailTabs.svelte';
   import Logs from './Logs.svelte';
-  import Prompts from './Prompts.svelte';
-  import Resources from './Resources.svelte';
   import Tools from './Tools.svelte';
 
   let { server }: { server: ServerView } = $props();
@@ -35,11 +30,9 @@
 
 <Pane title={server.name} close={() => (place.server = undefined)}>
   {#snippet tools()}
-    {#if server.enabled}<IconButton
-        icon={RotateCw}
-        label="Reconnect"
-        onclick={() => reconnect(server)}
-      />{/if}
+    {#if server.enabled}
+      <IconButton icon={RotateCw} label="Reconnect" onclick={() => reconnect(server)} />
+    {/if}
     {#if editable}
       <IconButton icon={Pencil} label="Edit" onclick={edit} />
       <IconButton icon={Trash} label="Remove" onclick={() => attempt(removeServer(server))} />
@@ -75,21 +68,7 @@
     {:else if place.tab === 'Logs'}
       <Logs server={id} />
     {:else}
-      {const detail = new Query(
-        () => send('ShowServer', { server: id }),
-        () => server.revision,
-      )}
-      <Loaded query={detail}>
-        {#snippet children(detail)}
-          {#if place.tab === 'Resources'}
-            <Resources {detail} />
-          {:else if place.tab === 'Prompts'}
-            <Prompts {detail} />
-          {:else}
-            <Details {server} {detail} />
-          {/if}
-        {/snippet}
-      </Loaded>
+      <DetailTabs {server} />
     {/if}
   </div>
 </Pane>

@@ -1,7 +1,7 @@
 <!-- Names and values. With `plain`, a value is a secret unless its name is in that list. -->
 <script lang="ts">
-  import { tick } from 'svelte';
   import X from 'lucide-static/icons/x.svg';
+  import { tick } from 'svelte';
 
   import type { FieldProblem } from '../../api/types';
   import IconButton from '../../components/IconButton.svelte';

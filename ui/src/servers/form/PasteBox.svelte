@@ -1,9 +1,10 @@
 <script lang="ts">
+  import { untrack } from 'svelte';
+
   import { send } from '../../api/shell';
   import type { ServerDraft } from '../../api/types';
   import Field from '../../components/Field.svelte';
   import { Query } from '../../lib/async.svelte';
-  import { untrack } from 'svelte';
 
   let { onread }: { onread: (drafts: ServerDraft[]) => void } = $props();
 

@@ -93,12 +93,7 @@
       />
       <div class="stack tight">
         <span class="name">Connects by</span>
-        <Segments
-          label="Connects by"
-          options={TRANSPORTS}
-          value={draft.entry.type}
-          onchange={(type) => (draft.entry.type = type)}
-        />
+        <Segments label="Connects by" options={TRANSPORTS} bind:value={draft.entry.type} />
       </div>
     </div>
     <Target bind:draft {problemOf} />
@@ -125,9 +120,9 @@
   {#snippet note()}{queue.length ? `${queue.length} more in what you pasted` : ''}{/snippet}
   {#snippet buttons()}
     <button type="button" class="button" onclick={close}>Cancel</button>
-    {#if queue.length}<button type="button" class="button" onclick={() => take(queue)}>
-        Skip
-      </button>{/if}
+    {#if queue.length}
+      <button type="button" class="button" onclick={() => take(queue)}> Skip </button>
+    {/if}
     <button class="button primary" disabled={task.busy}>
       {editing ? 'Save' : queue.length ? 'Add and go on' : 'Add'}
     </button>

@@ -6,9 +6,15 @@
   import type { ProblemOf } from './draft';
   import Pairs from './Pairs.svelte';
 
+  const PAIRS = {
+    env: { noun: 'variable', title: 'Environment' },
+    headers: { noun: 'header', title: 'Headers' },
+  };
+
   let { draft = $bindable(), problemOf }: { draft: ServerDraft; problemOf: ProblemOf } = $props();
 
   let args = $state(draft.entry.args.join('\n'));
+  const field = $derived(draft.entry.type === 'stdio' ? 'env' : 'headers');
 </script>
 
 {#if draft.entry.type === 'stdio'}
@@ -31,13 +37,6 @@
           (draft.entry.args = currentTarget.value.split('\n').filter(Boolean))}></textarea>
     {/snippet}
   </Field>
-  <Pairs
-    noun="variable"
-    title="Environment"
-    problem={problemOf('env')}
-    bind:pairs={draft.entry.env}
-    bind:plain={draft.plain}
-  />
 {:else}
   <TextField
     label="URL"
@@ -47,11 +46,12 @@
     problem={problemOf('url')}
     bind:value={draft.entry.url}
   />
+{/if}
+{#key field}
   <Pairs
-    noun="header"
-    title="Headers"
-    problem={problemOf('headers')}
-    bind:pairs={draft.entry.headers}
+    {...PAIRS[field]}
+    problem={problemOf(field)}
+    bind:pairs={draft.entry[field]}
     bind:plain={draft.plain}
   />
-{/if}
+{/key}
