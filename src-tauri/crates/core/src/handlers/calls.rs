@@ -82,7 +82,7 @@ impl Core {
             description: fields.read("description"),
             input_schema: fields.get("inputSchema").cloned().unwrap_or(Json::NULL),
             decision: self.gate.decision_now(server, tool),
-            withheld: gateway::withheld(definition),
+            withheld: gateway::withheld(&fields),
         }
     }
 }

@@ -28,8 +28,8 @@ pub struct Reader {
 }
 
 /// Why no client can be offered a tool with this definition.
-pub fn withheld(definition: &Json) -> Option<String> {
-    judge(definition, Reader::default()).err()
+pub fn withheld(tool: &Object) -> Option<String> {
+    repair_input(tool.read("inputSchema").unwrap_or_default(), Reader::default()).err()
 }
 
 /// The definition, repaired only where it must be, or why it cannot be.
@@ -48,7 +48,7 @@ pub fn judge(definition: &Json, reader: Reader) -> Result<Object, String> {
         }
     }
     let input = tool.read("inputSchema").unwrap_or(Value::Null);
-    let mut repaired = repair_input(&input, reader)?;
+    let mut repaired = repair_input(input.clone(), reader)?;
     // A modern HTTP client must drop a tool whose header marks break the rules.
     if reader.modern && Marks::of(definition).is_err() {
         remove_marks(&mut repaired);
@@ -63,10 +63,10 @@ pub fn judge(definition: &Json, reader: Reader) -> Result<Object, String> {
     Ok(tool)
 }
 
-fn repair_input(input: &Value, reader: Reader) -> Result<Value, String> {
+fn repair_input(input: Value, reader: Reader) -> Result<Value, String> {
     let mut schema = match input {
         Value::Null | Value::Bool(true) => Map::new(),
-        Value::Object(schema) => schema.clone(),
+        Value::Object(schema) => schema,
         _ => return Err("its input schema is not an object".into()),
     };
     let takes_objects = match schema.insert("type".into(), json!("object")) {
