@@ -1,10 +1,9 @@
 //! Opening a link in the person's browser. Links come from servers, so only web pages open.
 
-use std::net::IpAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use keyrack_core::process;
+use keyrack_core::{net, process};
 use tauri::{AppHandle, Url};
 use tauri_plugin_opener::OpenerExt;
 use tauri_plugin_shell::ShellExt;
@@ -59,10 +58,8 @@ pub fn open_private(app: &AppHandle, link: &str) -> Result<()> {
 
 fn web_page(link: &str) -> Result<Url> {
     let url = Url::parse(link).context("That is not a link")?;
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let loopback = host == "localhost" || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     ensure!(
-        url.scheme() == "https" || (url.scheme() == "http" && loopback),
+        matches!(url.scheme(), "http" | "https") && net::is_confidential(&url),
         "Keyrack opens only https links, and http links to this computer"
     );
     Ok(url)

@@ -71,3 +71,16 @@ test('a password made of digits is still a secret', async (t) => {
   assert.doesNotMatch(box.read('.keyrack/mcp.json'), /20240607/);
   assert.match(box.read('.keyrack/mcp.json'), /600000/);
 });
+
+test('the form warns of an address that others on the network could read', async (t) => {
+  const link = await (await sandbox(t)).serve();
+  const problems = (url) =>
+    link.send('CheckServer', { draft: { name: 'a', entry: { type: 'ws', url } } });
+
+  for (const url of ['http://example.com', 'ws://localhost.example.com']) {
+    assert.match((await problems(url))[0].message, /not encrypted/);
+  }
+  for (const url of ['wss://example.com', 'ws://app.localhost', 'http://[::ffff:127.0.0.1]']) {
+    assert.deepEqual(await problems(url), [], url);
+  }
+});

@@ -97,6 +97,11 @@ pub async fn build(builder: ClientBuilder) -> Result<Client> {
     tokio::task::spawn_blocking(|| builder.build()).await?.context("Cannot set up HTTPS")
 }
 
+/// Whether nobody on the network can read what is sent to `url`.
+pub fn is_confidential(url: &Url) -> bool {
+    matches!(url.scheme(), "https" | "wss") || is_loopback(url)
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),

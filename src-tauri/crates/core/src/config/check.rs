@@ -2,11 +2,12 @@
 
 use anyhow::{Result, ensure};
 use http::{HeaderName, HeaderValue};
-use url::{Host, Url};
+use url::Url;
 
 use super::entry::{Entry, Transport};
 use super::{parse, variables};
 use crate::api::servers::FieldProblem;
+use crate::net;
 
 const LONGEST_NAME: usize = 100;
 
@@ -80,12 +81,7 @@ fn url(entry: &Entry) -> Option<FieldProblem> {
     else {
         return Some(error("url", format!("Give a whole URL, such as {example}")));
     };
-    let is_loopback = match url.host()? {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    };
-    if matches!(url.scheme(), "http" | "ws") && !is_loopback {
+    if !net::is_confidential(&url) {
         return Some(warning(
             "url",
             "This address is not encrypted, so others on the network can read what is sent",
