@@ -84,3 +84,23 @@ test('the form warns of an address that others on the network could read', async
     assert.deepEqual(await problems(url), [], url);
   }
 });
+
+test('a short value under an innocent name in a URL is shown nowhere', async (t) => {
+  const echo = { command: 'sh', args: ['-c', 'echo "$0" >&2; exit 1', 'https://example.com?k=zq'] };
+  const remote = { url: 'https://example.com/mcp?k=zq', disabled: true };
+  const box = await sandbox(t, { servers: { echo, remote } });
+  box.write('.cursor/mcp.json', { mcpServers: { other: { url: 'https://example.com/?k=zq' } } });
+  await (await box.serve()).status('echo', 'failed');
+
+  for (const command of [
+    'mcp list',
+    'mcp show remote',
+    'mcp logs echo',
+    'import --dry-run',
+    'doctor',
+  ]) {
+    const { stdout } = await box.run([...command.split(' '), '--json']);
+    assert.match(stdout, /example\.com/, command);
+    assert.doesNotMatch(stdout, /=zq/, command);
+  }
+});

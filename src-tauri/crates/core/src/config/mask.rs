@@ -1,5 +1,7 @@
 //! Telling secrets from harmless text, and hiding them where a target is shown.
 
+use std::cmp::Reverse;
+
 use super::command_line;
 use super::entry::Entry;
 use super::variables::{self, Piece};
@@ -8,9 +10,18 @@ pub const MASK: &str = "•••";
 
 const SECRET_WORDS: [&str; 8] =
     ["token", "secret", "passw", "apikey", "authorization", "credential", "cookie", "signature"];
-const SECRET_NAMES: [&str; 7] = ["key", "pat", "pwd", "pass", "auth", "sig", "dsn"];
+const SECRET_NAMES: [&str; 6] = ["pat", "pwd", "pass", "auth", "sig", "dsn"];
 const TOKEN_PREFIXES: [&str; 10] =
     ["ghp_", "gho_", "github_pat_", "glpat-", "sk-", "sk_", "xoxb-", "xoxp-", "AKIA", "eyJ"];
+
+/// How sure it must be that a part of a command line or URL is a secret.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Odds {
+    /// It is named like one or looks like one. Such parts are stored as secrets.
+    Likely,
+    /// Also whatever else a URL carries beside its address, as in `?k=abc`. None of it is shown.
+    Possible,
+}
 
 /// Whether a typed env or header value may stay in the file: a number, a boolean, a path or a variable.
 pub fn is_harmless(value: &str) -> bool {
@@ -48,6 +59,7 @@ pub fn names_a_secret(name: &str) -> bool {
     let is_about_one = ["file", "path", "dir", "url", "tokens"].contains(&last_word);
     !is_about_one
         && (SECRET_NAMES.contains(&last_word)
+            || last_word.ends_with("key")
             || SECRET_WORDS.iter().any(|word| name.contains(word)))
 }
 
@@ -66,71 +78,75 @@ pub fn looks_secret(word: &str) -> bool {
         && (is_uuid || has_prefix || word.split(['-', '_', '.', '=']).any(is_random))
 }
 
-/// The entry's URL or command line, with anything that looks secret masked.
+/// The entry's URL or command line, for a person to read.
 pub fn target(entry: &Entry) -> String {
-    command_line::join(replace_secrets(&entry.target_words(), |_| MASK.into()))
+    command_line::join(words(&entry.target_words()))
+}
+
+/// A command line or URL, with whatever may be a secret masked.
+pub fn words(words: &[&str]) -> Vec<String> {
+    replace(words, Odds::Possible, |_| MASK.into())
+}
+
+/// Text such as a program's output, masked likewise. A likely secret is masked wherever it recurs.
+pub fn text(text: &str) -> String {
+    let separates = |c: char| c.is_whitespace() || "\"'`,;()[]{}<>".contains(c);
+    let words: Vec<_> = text.split(separates).collect();
+    let masked = splice(text, find(&words, Odds::Possible), |_| MASK.into());
+    let mut likely = find(&words, Odds::Likely);
+    likely.sort_by_key(|secret| Reverse(secret.len()));
+    likely.into_iter().fold(masked, |text, secret| text.replace(secret, MASK))
 }
 
 /// Whatever should be kept out of logs and messages, of an entry that has been expanded.
 pub fn secrets_in(entry: &Entry) -> Vec<String> {
-    let values = entry
-        .env
-        .iter()
-        .chain(&entry.headers)
-        .flat_map(|(name, value)| secrets_in_value(name, value));
-    let oauth = entry.oauth.client_secret.as_deref();
-    values.chain(oauth).chain(secrets_in_words(&entry.target_words())).map(String::from).collect()
+    let fields = entry.env.iter().chain(&entry.headers);
+    let values = fields.flat_map(|(name, value)| find_in_value(name, value, Odds::Likely));
+    let words = entry.target_words();
+    // A value that is too short for a log to hide alone goes with its whole query.
+    let queries = words.iter().filter_map(|word| Some(word.split_once('?')?.1));
+    let in_target = find(&words, Odds::Possible).into_iter().chain(queries);
+    values.chain(entry.oauth.client_secret.as_deref()).chain(in_target).map(String::from).collect()
 }
 
-/// A command line or URL, with each part that looks secret replaced.
-pub fn replace_secrets(words: &[&str], mut replacement: impl FnMut(&str) -> String) -> Vec<String> {
-    let replace = |(word, secrets): (&&str, Vec<&str>)| {
-        let (mut replaced, mut done) = (String::new(), 0);
-        for secret in secrets {
-            // By position, since a password such as `postgres` may stand elsewhere in the word too.
-            let start = secret.as_ptr().addr() - word.as_ptr().addr();
-            replaced += &word[done..start];
-            replaced += &replacement(secret);
-            done = start + secret.len();
-        }
-        replaced + &word[done..]
-    };
-    words.iter().zip(secrets_by_word(words)).map(replace).collect()
+/// A command line or URL, with each secret in it replaced.
+pub fn replace(words: &[&str], odds: Odds, mut by: impl FnMut(&str) -> String) -> Vec<String> {
+    let found = words.iter().zip(find_by_word(words, odds));
+    found.map(|(word, secrets)| splice(word, secrets, &mut by)).collect()
 }
 
-/// The parts of a command line or URL that look secret.
-pub fn secrets_in_words<'a>(words: &[&'a str]) -> Vec<&'a str> {
-    secrets_by_word(words).flatten().collect()
+/// The secrets in a command line or URL, in order.
+pub fn find<'a>(words: &[&'a str], odds: Odds) -> Vec<&'a str> {
+    find_by_word(words, odds).flatten().collect()
 }
 
-fn secrets_by_word<'a>(words: &[&'a str]) -> impl Iterator<Item = Vec<&'a str>> {
+fn find_by_word<'a>(words: &[&'a str], odds: Odds) -> impl Iterator<Item = Vec<&'a str>> {
     let mut flag = "";
     words.iter().map(move |&word| {
         let pair = word
             .split_once(['=', ':'])
-            .filter(|(name, rest)| !name.contains('/') && !rest.starts_with("//"));
-        let mut secrets = match pair {
-            Some((name, value)) if !names_a_secret(flag) => {
-                secrets_in_value(name, value.trim_start())
-            }
-            _ if word.starts_with('-') => Vec::new(),
-            _ => secrets_in_value(flag, word),
+            .filter(|(name, rest)| !name.contains(['/', '?']) && !rest.starts_with("//"));
+        let (name, value) = match pair {
+            Some((name, value)) if !names_a_secret(flag) => (name, value.trim_start()),
+            _ if word.starts_with('-') => ("", ""),
+            _ => (flag, word),
         };
-        // A whole command line in one word, as after `sh -c`.
-        if secrets.is_empty() && word.contains(char::is_whitespace) {
-            secrets = secrets_in_words(&word.split_whitespace().collect::<Vec<_>>());
-        }
         flag = if word.starts_with('-') && pair.is_none() { word } else { "" };
+        let secrets = find_in_value(name, value, odds);
+        // A whole command line in one word, as after `sh -c`.
+        if word.contains(char::is_whitespace) && (secrets.is_empty() || !names_a_secret(name)) {
+            return find(&word.split_whitespace().collect::<Vec<_>>(), odds);
+        }
         secrets
     })
 }
 
-fn secrets_in_value<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
+fn find_in_value<'a>(name: &str, value: &'a str, odds: Odds) -> Vec<&'a str> {
     let mut found = match value.split_once("://") {
-        Some((_, rest)) => secrets_in_url(rest),
+        Some((_, rest)) => find_in_url(rest, odds),
         None if names_a_secret(name) || looks_secret(value) => vec![split_scheme(value).1],
         // A mistyped URL still carries its key.
-        None if value.contains('?') => secrets_in_url(value),
+        None if value.contains('?') => find_in_url(value, odds),
         None => Vec::new(),
     };
     found.retain(|secret| !is_harmless(secret) || could_be_a_passcode(secret));
@@ -138,17 +154,34 @@ fn secrets_in_value<'a>(name: &str, value: &'a str) -> Vec<&'a str> {
 }
 
 /// Read by hand, since a URL with variables in it does not parse.
-fn secrets_in_url(after_scheme: &str) -> Vec<&str> {
-    let (address, query) = after_scheme.split_once('?').unwrap_or((after_scheme, ""));
-    let (authority, path) = address.split_once('/').unwrap_or((address, ""));
-    let user = authority.rsplit_once('@').map(|(user, _)| user);
-    let password = user
-        .and_then(|user| Some(user.split_once(':')?.1))
-        .or(user.filter(|user| looks_secret(user)));
-    let parameters = query.split('&').filter_map(|pair| pair.split_once('='));
-    let values = parameters.filter(|(name, value)| names_a_secret(name) || looks_secret(value));
-    let segments = path.split('/').filter(|segment| looks_secret(segment));
-    password.into_iter().chain(segments).chain(values.map(|(_, value)| value)).collect()
+fn find_in_url(after_scheme: &str, odds: Odds) -> Vec<&str> {
+    let before_path = after_scheme.split(['/', '?']).next().unwrap_or_default();
+    let login = before_path.rsplit_once('@').map_or("", |(login, _)| login);
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    let rest = &after_scheme[login.len()..];
+    let (address, tail) = rest.split_once(['?', '#']).unwrap_or((rest, ""));
+
+    let suspects_all = odds == Odds::Possible;
+    let user = (looks_secret(user) || (suspects_all && password.is_empty())).then_some(user);
+    let segments = address.split('/').skip(1).filter(|segment| looks_secret(segment));
+    let values = tail.split(['&', '#']).filter_map(|parameter| {
+        let (name, value) = parameter.split_once('=').unwrap_or(("", parameter));
+        (suspects_all || names_a_secret(name) || looks_secret(value)).then_some(value)
+    });
+    user.into_iter().chain([password]).chain(segments).chain(values).collect()
+}
+
+/// `parts` are slices of `text`, in order. They go by position, since a password such as
+/// `postgres` may stand elsewhere too.
+fn splice(text: &str, parts: Vec<&str>, mut by: impl FnMut(&str) -> String) -> String {
+    let (mut spliced, mut done) = (String::new(), 0);
+    for part in parts {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        spliced += &text[done..start];
+        spliced += &by(part);
+        done = start + part.len();
+    }
+    spliced + &text[done..]
 }
 
 fn could_be_a_passcode(text: &str) -> bool {

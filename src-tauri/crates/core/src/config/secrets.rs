@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::entry::Entry;
 use super::id::Scope;
-use super::mask;
+use super::mask::{self, Odds};
 use super::variables::{self, Piece, Reference};
 use crate::api::servers::{ApiKey, ServerDraft};
 
@@ -31,7 +31,7 @@ pub fn extract(draft: ServerDraft, scope: &Scope) -> (Entry, Values) {
             taker.take_value(name, value);
         }
     }
-    let mut words = mask::replace_secrets(&entry.target_words(), |secret| {
+    let mut words = mask::replace(&entry.target_words(), Odds::Likely, |secret| {
         // A variable's braces may lie outside this part of the word.
         if secret.contains(['$', '}'])
             && entry.target_words().iter().any(|word| word.contains("${"))

@@ -14,7 +14,7 @@ use crate::home::Home;
 
 pub fn of(mut checks: Vec<Check>, home: &Home, accounts: &[AccountView]) -> DoctorReport {
     let hide =
-        |text: &str| without_addresses(without_home(&without_secrets(text), &home.user), accounts);
+        |text: &str| without_addresses(without_home(&mask::text(text), &home.user), accounts);
     let folder = hide(&home.data.to_string_lossy());
     let mut text = format!("Keyrack {VERSION} on {OS} {ARCH}, with its data in {folder}\n\n");
     for check in &mut checks {
@@ -34,14 +34,6 @@ fn paragraph(Check { subject, health, finding, fix }: &Check) -> String {
     let fix = fix.as_ref().map(|fix| format!("\nFix: {fix}")).unwrap_or_default();
     let body = format!("{subject}: {finding}{fix}").replace('\n', "\n         ");
     format!("{mark:<8} {body}\n")
-}
-
-fn without_secrets(text: &str) -> String {
-    let separates = |c: char| c.is_whitespace() || "\"'`,;()[]{}<>".contains(c);
-    let words: Vec<_> = text.split(separates).collect();
-    let mut secrets = mask::secrets_in_words(&words);
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    secrets.into_iter().fold(text.into(), |text, secret| text.replace(secret, MASK))
 }
 
 fn without_home(text: &str, home: &Path) -> String {

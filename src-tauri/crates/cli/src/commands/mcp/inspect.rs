@@ -114,7 +114,7 @@ pub async fn tools(session: &Session, server: Option<String>) -> Result<()> {
 
 /// The host gives an entry whole, for editing, and one written by hand may hold secrets.
 fn hide_secrets(entry: &mut Entry) {
-    let mut words = mask::replace_secrets(&entry.target_words(), |_| MASK.into()).into_iter();
+    let mut words = mask::words(&entry.target_words()).into_iter();
     let first = if entry.transport.is_remote() { &mut entry.url } else { &mut entry.command };
     *first = words.next().unwrap_or_default();
     entry.args = words.collect();

@@ -55,7 +55,7 @@ pub fn same_issuer(a: &str, b: &str) -> bool {
 /// For a person to read: with no query, and anything that looks secret masked.
 pub fn shown(url: &str) -> String {
     let url = url.split(['?', '#']).next().unwrap_or_default();
-    mask::replace_secrets(&[url], |_| mask::MASK.into()).concat()
+    mask::words(&[url]).concat()
 }
 
 /// Checks a URL of the given reach, named by a server whose own is `allowed`.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use crate::clients::syntax::Syntax;
-use crate::config::mask::{self, MASK};
+use crate::config::mask::{self, MASK, Odds};
 
 /// Keys whose values say what runs.
 const TARGET_KEYS: [&str; 8] =
@@ -51,7 +51,7 @@ impl<'a> Words<'a> {
             if TARGET_KEYS.contains(&key.as_str()) {
                 let words: Vec<_> = texts.clone().collect();
                 let spaced: Vec<_> = texts.flat_map(str::split_whitespace).collect();
-                let secrets = [&words, &spaced].map(|words| mask::secrets_in_words(words));
+                let secrets = [&words, &spaced].map(|words| mask::find(words, Odds::Possible));
                 self.secret.extend(secrets.iter().flatten().flat_map(|it| it.split(is_separator)));
                 self.harmless.extend(words.iter().flat_map(|word| word.split(is_separator)));
             } else {

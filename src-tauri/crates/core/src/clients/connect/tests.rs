@@ -78,7 +78,7 @@ fn a_toml_entry_without_a_table_of_its_own_is_left_in() {
 #[test]
 fn a_diff_shows_what_runs_and_hides_everything_that_could_be_secret() {
     let before = r#"{"s": {"command": "npx", "args": ["db", "--token", "hunter2"], /* hunter3 */
-        "url": "https://u:hunter4@example.com/?key=hunter5", "env": {"ANY": "hunter6", "N": "8"}}}"#;
+        "url": "https://u:hunter4@example.com/?k=hunter5", "env": {"ANY": "hunter6", "N": "8"}}}"#;
     let shown = diff::masked(Path::new("mcp.json"), before, "{}");
     assert!(!shown.contains("hunter"), "{shown}");
     assert!(shown.contains(r#""command": "npx", "args": ["db", "--token", "•••"]"#), "{shown}");

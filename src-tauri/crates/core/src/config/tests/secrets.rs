@@ -65,12 +65,33 @@ fn a_target_is_shown_without_its_secrets() {
     );
 }
 
+#[test]
+fn a_url_shows_only_its_address_and_what_is_plainly_harmless() {
+    for (word, shown) in [
+        ("https://h/mcp?k=abc&page=2&ro=true&v=${V}", "https://h/mcp?k=•••&page=2&ro=true&v=${V}"),
+        ("https://h/mcp?abc&pin=123456", "https://h/mcp?•••&pin=•••"),
+        ("https://h/mcp#k=abc", "https://h/mcp#k=•••"),
+        ("https://abc@h", "https://•••@h"),
+        ("https://abc:@h", "https://•••:@h"),
+        ("https://ghp_0123456789abcdef:x@h", "https://•••:•••@h"),
+        ("${BASE}?k=abc", "${BASE}?k=•••"),
+        ("--url=wss://h?k=abc", "--url=wss://h?k=•••"),
+        ("run https://h?k=abc --appKey def", "run https://h?k=••• --appKey •••"),
+    ] {
+        assert_eq!(mask::words(&[word]), [shown]);
+    }
+    assert_eq!(
+        mask::text("a call to (https://h?k=a) failed"),
+        "a call to (https://h?k=•••) failed"
+    );
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
     #[test]
     fn taking_secrets_out_changes_nothing_that_the_server_gets(
-        texts in prop::collection::vec(r"(Bearer |--token|key=|a://u:|@|\$\{HOME\}|\$\$\{|[$/{}?&]|KEY|e|\PC){0,6}", 4),
+        texts in prop::collection::vec(r"(Bearer |--token|key=|a://u:|@|\$\{HOME\}|\$\$\{|[$/{}?&# ]|KEY|e|\PC){0,6}", 4),
     ) {
         let typed = entry(json!({"command": "db", "args": texts[..2], "env": {"A-1": texts[2], "a_1": texts[3]}}));
         let (kept, values) = extracted(typed.clone(), &Scope::User);
