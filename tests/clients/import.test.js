@@ -103,6 +103,23 @@ test('switches off a server whose input was not answered', async (t) => {
   assert.deepEqual((await pc.link.status('a', 'off')).apiKey, { name: 'KEY', missing: true });
 });
 
+test('an input inside an argument or a longer value can be given later', async (t) => {
+  const mock = await mockServer(t);
+  const args = [...mock.stdio.args, 'TEAM=${input:team}'];
+  const a = { ...mock.stdio, args, env: { DB: 'pg://me:${input:password}@db' } };
+  const { box, ...pc } = await machine(t, { [VSCODE]: { servers: { a } } });
+  await pc.import();
+
+  for (const input of ['blue', 'hush']) {
+    assert.match((await box.run(['mcp', 'enable', 'a'])).stderr, /keyrack mcp set-key a/);
+    await box.ok(['mcp', 'set-key', 'a'], { input });
+  }
+  await box.ok(['mcp', 'enable', 'a']);
+
+  const peer = await mock.peers.find(Boolean);
+  assert.deepEqual([peer.args, peer.env.DB], [['TEAM=blue'], 'pg://me:hush@db']);
+});
+
 test('offers an mcp-remote wrapper as the remote server that it wraps', async (t) => {
   const mock = await mockServer(t);
   const wrapper = (...more) => ({

@@ -71,7 +71,7 @@ export type ApiError = { code: Code, message: string, };
 
 export type ApiKey = { 
 /**
- * The header or variable that carries it.
+ * The header or variable that carries it, or else the name of its secret.
  */
 name: string, missing: boolean, };
 

@@ -87,7 +87,7 @@ pub enum ScopeKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "camelCase")]
 pub struct ApiKey {
-    /// The header or variable that carries it.
+    /// The header or variable that carries it, or else the name of its secret.
     pub name: String,
     pub missing: bool,
 }

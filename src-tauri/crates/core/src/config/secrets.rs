@@ -61,29 +61,45 @@ pub fn usable_names(entry: &Entry, scope: &Scope) -> Vec<String> {
     variables::references(entry).into_iter().filter_map(name).collect()
 }
 
-/// The header or variable that holds the server's key: one whose secret is missing, or else the
-/// first that is named like a key.
+/// Where the server's key goes: to a secret that is missing, or else to the first header or
+/// variable that is named like a key.
 pub fn api_key(entry: &Entry, stored: &[String]) -> Option<ApiKey> {
     let fields = if entry.transport.is_remote() { &entry.headers } else { &entry.env };
-    let is_missing = |value: &str| {
-        secret_in(value).is_some_and(|name| !stored.iter().any(|stored| stored == name))
+    let needed = usable_names(entry, &Scope::User);
+    let Some(secret) = needed.into_iter().find(|name| !stored.contains(name)) else {
+        let name = fields.keys().find(|name| mask::names_a_secret(name))?;
+        return Some(ApiKey { name: name.clone(), missing: false });
     };
-    let missing = fields.iter().find(|(_, value)| is_missing(value));
-    let (name, _) =
-        missing.or_else(|| fields.iter().find(|(name, _)| mask::names_a_secret(name)))?;
-    Some(ApiKey { name: name.clone(), missing: missing.is_some() })
+    let reference = variables::secret_reference(&secret);
+    let field = fields.iter().find(|(_, value)| mask::split_scheme(value).1 == reference);
+    Some(ApiKey { name: field.map_or(secret, |(name, _)| name.clone()), missing: true })
 }
 
-/// Puts a newly typed key in the header or variable `field`, keeping a scheme such as `Bearer`.
-pub fn replace_key(draft: &mut ServerDraft, field: &str, key: &str) {
-    let entry = &mut draft.entry;
+/// The secret to store for a newly typed key. The entry changes only if it cannot take the key as
+/// it stands, and then keeps a scheme such as `Bearer`.
+pub fn place_key(entry: &mut Entry, scope: &Scope, place: &ApiKey, key: &str) -> Values {
+    let secret = |name: &str, value: &str| Values::from([(name.into(), value.into())]);
     let fields = if entry.transport.is_remote() { &mut entry.headers } else { &mut entry.env };
-    let value = fields.entry(field.into()).or_default();
-    let (typed_scheme, key) = mask::split_scheme(key.trim());
-    let scheme = if typed_scheme.is_empty() { mask::split_scheme(value).0 } else { typed_scheme };
-    let name = secret_in(value).map_or_else(|| variable_name(field), String::from);
-    *value = format!("{scheme}{}", variables::secret_reference(&name));
-    draft.secrets.insert(name, key.into());
+    let Some(value) = fields.get_mut(&place.name) else { return secret(&place.name, key) };
+    let (scheme, rest) = mask::split_scheme(value);
+    let (typed_scheme, bare_key) = mask::split_scheme(key);
+    let is_shared = *scope != Scope::User;
+    let named = match variables::pieces(rest)[..] {
+        [Piece::Secret(name)] => Some(name),
+        [Piece::Variable { name, .. }] if is_shared => Some(name),
+        _ => None,
+    };
+    let scheme_fits = typed_scheme.is_empty() || typed_scheme.eq_ignore_ascii_case(scheme);
+    match named {
+        Some(name) if scheme_fits => secret(name, bare_key),
+        Some(name) if is_shared && scheme.is_empty() => secret(name, key),
+        _ => {
+            let name = named.map_or_else(|| variable_name(&place.name), String::from);
+            let scheme = if scheme_fits { scheme } else { typed_scheme };
+            *value = format!("{scheme}{}", variables::secret_reference(&name));
+            secret(&name, bare_key)
+        }
+    }
 }
 
 struct Taker {
@@ -132,13 +148,6 @@ impl Taker {
 fn names(entry: &Entry) -> Vec<String> {
     let name = |(Reference::Secret(name) | Reference::Variable(name))| name;
     variables::references(entry).into_iter().map(name).collect()
-}
-
-fn secret_in(value: &str) -> Option<&str> {
-    variables::pieces(value).into_iter().find_map(|piece| match piece {
-        Piece::Secret(name) => Some(name),
-        _ => None,
-    })
 }
 
 fn variable_name(text: &str) -> String {

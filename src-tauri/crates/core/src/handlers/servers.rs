@@ -120,7 +120,7 @@ impl Handles<SwitchServer> for Core {
 
 impl Handles<SetApiKey> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, command: SetApiKey) -> Result<()> {
-        self.registry.set_api_key(&*self.server(caller, &command.server)?, &command.value).await
+        self.registry.set_api_key(&self.server(caller, &command.server)?, &command.value).await
     }
 }
 

@@ -82,8 +82,8 @@ impl Definition {
         let secret = |name: &str| secrets.get(name).map(|secret| secret.expose_secret().to_owned());
 
         let mut values = self.given_variables(&hub.services.home.user, key);
-        if matches!(id.scope, Scope::Project(_)) {
-            // A project's file is shared, so it names a stored secret as a plain variable.
+        if id.scope != Scope::User {
+            // A project's or plugin's file is shared, so it names a stored secret as a plain variable.
             values.extend(secrets.keys().filter_map(|name| Some((name.clone(), secret(name)?))));
         }
         for reference in references {

@@ -85,21 +85,27 @@ impl Registry {
         self.view(&id)
     }
 
-    pub async fn set_api_key(&self, server: &Server, key: &str) -> Result<()> {
-        let name = &server.id.name;
-        let field = server
-            .view()
-            .api_key
-            .with_context(|| format!("{name} takes no API key. Edit it to add one"))?;
+    pub async fn set_api_key(&self, server: &Arc<Server>, key: &str) -> Result<()> {
+        let ServerId { name, scope } = &server.id;
+        let no_place = || format!("{name} takes no API key. Edit it to add one");
+        let place = server.view().api_key.with_context(no_place)?;
         ensure!(!key.trim().is_empty(), "The key is empty");
-        let mut draft = ServerDraft {
-            name: name.clone(),
-            entry: Entry::clone(&server.entry()),
-            ..ServerDraft::default()
-        };
+        let mut entry = Entry::clone(&server.entry());
+        let secrets = secrets::place_key(&mut entry, scope, &place, key.trim());
+        if entry == *server.entry() {
+            let _editing = self.editing.lock().await;
+            return self.write_secrets(server, secrets).await;
+        }
+        if let Scope::Plugin(plugin) = scope {
+            bail!(
+                "The plugin {plugin} sets {} itself, and Keyrack does not change a plugin's files. \
+                 Add a server of your own with `keyrack mcp install {name}`, which takes its place",
+                place.name
+            );
+        }
         // Whatever else the file holds in clear was put there on purpose.
-        draft.plain = draft.entry.env.keys().chain(draft.entry.headers.keys()).cloned().collect();
-        secrets::replace_key(&mut draft, &field.name, key);
+        let plain = entry.env.keys().chain(entry.headers.keys()).cloned().collect();
+        let draft = ServerDraft { name: name.clone(), entry, plain, secrets, ..Default::default() };
         self.edit(server, draft).await.map(drop)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
@@ -13,6 +14,7 @@ use crate::config::id::{Scope, ServerId};
 use crate::config::secrets::{self, Values};
 use crate::config::servers_file::Editor;
 use crate::files;
+use crate::manager::Server;
 
 /// A checked draft, ready to be written.
 pub struct Change {
@@ -36,16 +38,10 @@ impl Registry {
             read_text(&file, &files::read(&file)?.unwrap_or_default())?;
             files::ensure_writable(&file).with_context(|| by_hand(&changes))?;
         }
-        // A new key for a known server may be another account's.
         let rekeyed = changes.iter().filter(|change| !change.secrets.is_empty());
         let rekeyed = rekeyed.map(Change::owner);
         let rekeyed: Vec<_> = rekeyed.filter(|id| self.manager.get(id).is_some()).collect();
-        for id in &rekeyed {
-            self.services.settings.update(|settings| {
-                self.gate.doubt_account(settings, id);
-                Ok(())
-            })?;
-        }
+        rekeyed.iter().try_for_each(|id| self.doubt_account(id))?;
         let written = self.write_entries(&by_scope).await;
         self.sync().await;
         for server in rekeyed.iter().filter_map(|id| self.manager.get(id)) {
@@ -54,6 +50,23 @@ impl Registry {
         written?;
         self.set_secrets(changes.iter().flat_map(|change| self.unused_secrets(change)).collect())
             .await
+    }
+
+    /// Stores secrets that the server's entry already refers to.
+    pub(super) async fn write_secrets(&self, server: &Arc<Server>, secrets: Values) -> Result<()> {
+        self.doubt_account(&server.id)?;
+        let stored = |(name, value): (_, String)| (server.id.to_string(), name, Some(value.into()));
+        self.set_secrets(secrets.into_iter().map(stored).collect()).await?;
+        server.follow_secrets();
+        Ok(())
+    }
+
+    /// A new key for a known server may be another account's.
+    fn doubt_account(&self, server: &ServerId) -> Result<()> {
+        self.services.settings.update(|settings| {
+            self.gate.doubt_account(settings, server);
+            Ok(())
+        })
     }
 
     async fn write_entries(&self, by_scope: &BTreeMap<&Scope, Vec<&Change>>) -> Result<()> {
