@@ -104,6 +104,25 @@ test('never writes over a file that it could not read', async (t) => {
   await assert.rejects(connect('nonesuch'), { code: 'usage', message: /one of claude-desktop/ });
 });
 
+test('a host that dies while writing leaves the file whole, and the next one tidies up', async (t) => {
+  // Our entry repeats this indentation, so only the new text grows past the limit on file size.
+  const text = `{\n${' '.repeat(100_000)}"mcpServers": {}\n}`;
+  const { box, connect } = await machine(t, { [CURSOR]: text });
+  const files = () => fs.readdirSync(box.path('.cursor'));
+  // Copies the bridge, which is larger still.
+  await connect('codex');
+  await box.spawn('prlimit', ['--fsize=1000000', '--core=0', `--pid=${box.host.pid}`]).finished();
+
+  await assert.rejects(connect('cursor'), { code: 'host-gone' });
+  assert.equal((await box.host.finished()).signal, 'SIGXFSZ');
+  assert.deepEqual([box.read(CURSOR) === text, files().length], [true, 2]);
+
+  await box.ok(['client', 'connect', 'cursor']);
+  assert.ok(box.readJson(CURSOR).mcpServers.keyrack);
+  await box.ok(['client', 'disconnect', 'cursor']);
+  assert.deepEqual([box.read(CURSOR) === text, files()], [true, ['mcp.json']]);
+});
+
 test('notices a client that undid the entry, and repairs it without losing entries', async (t) => {
   const mock = await mockServer(t);
   const pc = await machine(t, { [CURSOR]: { mcpServers: { a: mock.http } } });

@@ -56,6 +56,8 @@ pub fn edit(path: &Path, mut change: impl FnMut(Option<&str>) -> Result<String>)
         );
         let cannot_write = || format!("Cannot write {}", path.display());
         let target = writable_target(path)?;
+        // The file may be in anybody's folder, where no starting host tidies up.
+        remove_prefixed(folder_of(&target), &draft_prefix(&target));
         let staged = stage(&target, after.as_bytes()).with_context(cannot_write)?;
         // Compared after the slow sync, so that only the rename is left to race with.
         if read(path)? == before {
@@ -89,8 +91,12 @@ pub fn create_private_folder(path: &Path) -> Result<()> {
 
 /// Deletes what a killed host's writes left behind, which may be a copy of its secrets.
 pub fn remove_drafts(folder: &Path) {
+    remove_prefixed(folder, DRAFT_PREFIX);
+}
+
+fn remove_prefixed(folder: &Path, prefix: &str) {
     for file in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if file.file_name().to_string_lossy().starts_with(DRAFT_PREFIX) {
+        if file.file_name().to_string_lossy().starts_with(prefix) {
             let _ = fs::remove_file(file.path());
         }
     }
@@ -123,13 +129,18 @@ fn replace(target: &Path, contents: &[u8]) -> Result<()> {
 
 fn stage(target: &Path, contents: &[u8]) -> Result<tempfile::NamedTempFile> {
     fs::create_dir_all(folder_of(target))?;
-    let mut staged = tempfile::NamedTempFile::with_prefix_in(DRAFT_PREFIX, folder_of(target))?;
+    let mut staged =
+        tempfile::NamedTempFile::with_prefix_in(draft_prefix(target), folder_of(target))?;
     if let Ok(existing) = fs::metadata(target) {
         staged.as_file().set_permissions(existing.permissions())?;
     }
     staged.as_file_mut().write_all(contents)?;
     staged.as_file().sync_all()?;
     Ok(staged)
+}
+
+fn draft_prefix(target: &Path) -> String {
+    format!("{DRAFT_PREFIX}{}-", target.file_name().unwrap_or_default().display())
 }
 
 fn folder_of(file: &Path) -> &Path {
