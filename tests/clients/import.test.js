@@ -1,7 +1,7 @@
 // Importing: what is merged, where secrets go, and what each client sees afterwards.
 
 import assert from 'node:assert/strict';
-import { existsSync } from 'node:fs';
+import { chmodSync, existsSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { mockServer } from '../support/index.js';
@@ -148,6 +148,22 @@ test('takes the place of a preset that was never used', async (t) => {
   const pc = await machine(t, files, { servers: null });
   assert.deepEqual(await pc.import(), ['playwright']);
   await pc.link.status('playwright');
+});
+
+test('an entry that takes its key from a variable is not the preset that asks for one', async (t) => {
+  const env = { Z_AI_API_KEY: '${Z_AI_API_KEY}', Z_AI_MODE: 'ZAI' };
+  const vision = off('npx', { args: ['-y', '@z_ai/mcp-server'], env });
+  const pc = await machine(t, { [CURSOR]: { mcpServers: { vision } } }, { servers: null });
+  assert.deepEqual(await pc.import(), ['vision']);
+});
+
+test('imports nothing if the tool filters cannot be saved', async (t) => {
+  const a = off('a', { disabledTools: ['wipe'] });
+  const pc = await machine(t, { [CURSOR]: { mcpServers: { a } } });
+  chmodSync(pc.box.path('.keyrack/settings.json'), 0o400);
+
+  await assert.rejects(pc.import(), /settings\.json is read-only/);
+  assert.deepEqual(pc.entries(), {});
 });
 
 test('gives each client the servers and tools that it had', async (t) => {

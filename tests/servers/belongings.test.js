@@ -1,7 +1,7 @@
 // An entry's secrets, rules and client selections follow it.
 
 import assert from 'node:assert/strict';
-import { rmSync } from 'node:fs';
+import { chmodSync, rmSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { HOME, WORK, mockProvider, visit } from '../fixtures/oauth/index.js';
@@ -46,6 +46,14 @@ test('removing takes them all, and undo brings them back with the comments', asy
 
   await link.send('RestoreServer', { server: 'a' });
   assert.equal(box.read(FILE), commented);
+  await assertFurnished(box, link, 'a');
+});
+
+test('an entry stays if its rules cannot be removed with it', async (t) => {
+  const { box, link } = await furnished(t);
+  chmodSync(box.path('.keyrack/settings.json'), 0o400);
+
+  await assert.rejects(link.send('RemoveServer', { server: 'a' }), /read-only/);
   await assertFurnished(box, link, 'a');
 });
 

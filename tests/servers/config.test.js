@@ -25,6 +25,9 @@ test('a first run has the four presets, switched off, and one asks for its key',
   assert.deepEqual(link.server('web-reader').apiKey, { name: 'Authorization', missing: false });
   assert.doesNotMatch(box.read(FILE), /typed-key/);
 
+  const draft = { name: 'playwright', entry: off() };
+  const [clash] = await link.send('CheckServer', { draft, editing: 'web-reader' });
+  assert.match(clash.message, /already a server named/);
   assert.equal((await install(box, 'playwright')).code, 0);
   assert.match((await install(box, 'playwright')).stderr, /--replace/);
 });

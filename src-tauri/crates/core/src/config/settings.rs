@@ -178,6 +178,19 @@ impl SettingsFile {
         outcome.context("the settings were not changed")
     }
 
+    /// An [`update`](Self::update) whose change cannot fail.
+    pub fn change<T>(&self, mut change: impl FnMut(&mut Settings) -> T) -> Result<T> {
+        self.update(|settings| Ok(change(settings)))
+    }
+
+    /// Fails if `change` could not be saved, and saves nothing.
+    pub fn rehearse<T>(&self, change: impl FnOnce(&mut Settings) -> T) -> Result<()> {
+        let (before, _) = self.parse(&files::read(&self.path)?.unwrap_or_default())?;
+        let mut after = before.clone();
+        change(&mut after);
+        if after == before { Ok(()) } else { files::ensure_writable(&self.path) }
+    }
+
     fn parse(&self, text: &str) -> Result<(Settings, Vec<Respelling>)> {
         parse(text).with_context(|| format!("Cannot read {}", self.path.display()))
     }

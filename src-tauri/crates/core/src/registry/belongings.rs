@@ -13,7 +13,7 @@ pub struct Belongings {
 }
 
 /// The part that is kept in `settings.json`.
-struct Decided {
+pub struct Decided {
     rules: gate::Belongings,
     selections: gateway::Belongings,
     trusted: Option<String>,
@@ -53,7 +53,7 @@ impl Registry {
         self.auth.detach(from).await.map(drop)
     }
 
-    fn take_decided(&self, settings: &mut Settings, server: &ServerId) -> Decided {
+    pub(super) fn take_decided(&self, settings: &mut Settings, server: &ServerId) -> Decided {
         let rules = self.gate.detach(settings, server);
         let selections = gateway::detach(settings, server);
         let (trusted, enabled) = match settings.folder_mut(&server.scope) {

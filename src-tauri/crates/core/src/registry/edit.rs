@@ -21,7 +21,11 @@ impl Registry {
     pub fn check(&self, draft: &ServerDraft, editing: Option<&ServerId>) -> Vec<FieldProblem> {
         let mut problems = check::entry(&draft.entry);
         let named = self.identify(draft, editing).and_then(|id| {
-            let is_taken = Some(&id) != editing && self.is_taken(&id);
+            // A new server may take a preset's place, but a renamed one may not.
+            let is_taken = match editing {
+                Some(editing) => id != *editing && self.manager.get(&id).is_some(),
+                None => self.is_taken(&id),
+            };
             ensure!(!is_taken, "There is already a server named {}", id.name);
             Ok(())
         });

@@ -27,7 +27,7 @@ impl Registry {
         let mut undoable = self.editing.lock().await;
         let (id, view) = (server.id.clone(), server.view());
         // Rules left behind would pass to the next server of this name.
-        self.services.settings.update(|_| Ok(()))?;
+        self.services.settings.rehearse(|settings| self.take_decided(settings, &id))?;
         let mut written = Value::Null;
         let texts = self.edit_file(&id.scope, |editor| {
             written = editor.written(&id.name).cloned().unwrap_or_default();

@@ -109,20 +109,20 @@ fn is_same(a: &Found, b: &Found) -> bool {
 /// What it reaches, and as whom.
 fn identity(entry: &Entry, scope: &Scope, secrets: &Secrets) -> serde_json::Value {
     let stored = |name: &str| secrets.get(name).map(|value| value.expose_secret().to_owned());
-    let resolve = |piece| match piece {
+    let is_shared = *scope != Scope::User;
+    let resolve = |piece: Piece| match piece {
         Piece::Text(text) => text.to_owned(),
-        Piece::Secret(name) => stored(name).unwrap_or_else(|| format!("${{{name}}}")),
-        Piece::Variable { name, source, .. } => stored(name)
-            .filter(|_| *scope != Scope::User)
-            .unwrap_or_else(|| source.replace("${env:", "${")),
+        // A project's file names a secret as a plain variable.
+        Piece::Secret(name) if is_shared => stored(name).unwrap_or_else(|| format!("${{{name}}}")),
+        Piece::Secret(name) => stored(name).unwrap_or_else(|| variables::secret_reference(name)),
+        Piece::Variable { name, source, .. } => {
+            stored(name).filter(|_| is_shared).unwrap_or_else(|| source.replace("${env:", "${"))
+        }
     };
     let mut entry = entry.clone();
-    let resolved: Vec<String> = entry
-        .clone()
-        .texts_mut()
-        .map(|text| variables::pieces(text).into_iter().map(resolve).collect())
-        .collect();
-    entry.texts_mut().zip(resolved).for_each(|(text, resolved)| *text = resolved);
+    for text in entry.texts_mut() {
+        *text = variables::pieces(text).into_iter().map(resolve).collect();
+    }
     let Entry { transport, command, args, env, cwd, url, headers, oauth, .. } = entry;
     let headers: BTreeMap<_, _> =
         headers.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();

@@ -81,17 +81,14 @@ pub async fn import(
         return Ok(Vec::new());
     }
 
-    // The deny rules are as much a part of a server as its command, so both must be writable.
-    core.services.settings.update(|_| Ok(()))?;
+    let is_other = |id: &ServerId| id.scope == Scope::User && servers.iter().all(|it| it.id != *id);
+    let in_use = core.manager.all().into_iter().filter(|it| !it.definition().preset);
+    let others: Vec<_> = in_use.map(|it| it.id.clone()).filter(is_other).collect();
+    let select = |settings: &mut Settings| selection::apply(settings, &clients, &servers, &others);
+    // A server must not arrive without the filters that hide its tools.
+    core.services.settings.rehearse(select)?;
     let added = core.registry.add(drafts, false).await?;
-    let users =
-        core.manager.all().into_iter().filter(|it| it.id.scope == Scope::User && !it.view().preset);
-    let others: Vec<_> =
-        users.map(|it| it.id.clone()).filter(|id| servers.iter().all(|it| it.id != *id)).collect();
-    core.services.settings.update(|settings| {
-        selection::apply(settings, &clients, &servers, &others);
-        Ok(())
-    })?;
+    core.services.settings.change(select)?;
     Ok(added.into_iter().map(|added| added.server.id).collect())
 }
 
