@@ -214,6 +214,13 @@ test('names what it leaves behind', async (t) => {
   assert.equal(servers[0].notes[1], 'Left behind: alwaysAllow');
 });
 
+test("keeps the spelling of numbers in OpenCode's command and environment", async (t) => {
+  const a = '{"command": ["run", 3.10], "environment": {"V": 1.0}, "enabled": false}';
+  const pc = await machine(t, { 'a.json': `{"mcp": {"a": ${a}}}` });
+  await pc.import('a.json');
+  assert.deepEqual([pc.entries().a.args, pc.entries().a.env], [['3.10'], { V: '1.0' }]);
+});
+
 test('keeps the spelling of unquoted YAML in arguments and variables', async (t) => {
   const pc = await machine(t, {
     'a.yaml': `base: &base {LEVEL: 1.50}

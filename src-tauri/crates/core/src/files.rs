@@ -8,6 +8,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::limits::{CONFIG_BYTES, MB};
 
+/// The byte-order mark, which some editors put first.
+pub const BOM: &str = "\u{feff}";
 const DRAFT_PREFIX: &str = ".keyrack-draft-";
 
 /// The file's text, or `None` if there is no such file.

@@ -4,8 +4,8 @@ use anyhow::{Result, anyhow};
 
 use crate::api::clients::{ClientSettings, NameForm};
 use crate::api::{Code, Error};
+use crate::config::project::PROJECT_FILE;
 use crate::limits::MB;
-use crate::registry::project::PROJECT_FILE;
 
 pub struct Client {
     pub id: &'static str,

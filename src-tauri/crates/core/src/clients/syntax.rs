@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use super::yaml;
 use crate::config::jsonc;
-
-pub const BOM: char = '\u{feff}';
+use crate::files::BOM;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Syntax {

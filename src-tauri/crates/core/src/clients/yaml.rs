@@ -7,8 +7,7 @@ use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
-/// What stands under these keys is text, so an unquoted `3.10` is not the number 3.1.
-const TEXT_KEYS: [&str; 6] = ["args", "command", "env", "envs", "environment", "headers"];
+use crate::config::spelling::holds_text;
 
 pub fn read(text: &str) -> Result<Value> {
     let value = match yaml_serde::from_str(text)? {
@@ -54,7 +53,7 @@ impl<'de> Visitor<'de> for SecondReading<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
         while let Some(key) = source.next_key::<String>()? {
-            let is_text = self.is_text || TEXT_KEYS.iter().any(|it| key.eq_ignore_ascii_case(it));
+            let is_text = self.is_text || holds_text(&key);
             let value = source.next_value_seed(Self { first: &self.first[&key], is_text })?;
             fields.insert(key, value);
         }

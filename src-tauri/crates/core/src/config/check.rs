@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 use http::{HeaderName, HeaderValue};
 use url::Url;
 
-use super::entry::{Entry, Transport};
+use super::entry::{Entry, Transport, path_ends_with};
 use super::{parse, variables};
 use crate::api::servers::FieldProblem;
+use crate::api::{Code, Error};
 use crate::net;
 
 const LONGEST_NAME: usize = 100;
@@ -60,11 +61,19 @@ pub fn entry(entry: &Entry) -> Vec<FieldProblem> {
     problems
 }
 
+/// Fails with the first problem that is more than a warning.
+pub fn usable(entry: &Entry) -> Result<()> {
+    match self::entry(entry).into_iter().find(|problem| !problem.warning) {
+        Some(problem) => Err(Error::new(Code::Usage, problem.message).into()),
+        None => Ok(()),
+    }
+}
+
 pub fn error(field: &str, message: impl Into<String>) -> FieldProblem {
     FieldProblem { field: field.into(), message: message.into(), warning: false }
 }
 
-pub fn warning(field: &str, message: impl Into<String>) -> FieldProblem {
+fn warning(field: &str, message: impl Into<String>) -> FieldProblem {
     FieldProblem { warning: true, ..error(field, message) }
 }
 
@@ -87,7 +96,6 @@ fn url(entry: &Entry) -> Option<FieldProblem> {
             "This address is not encrypted, so others on the network can read what is sent",
         ));
     }
-    let looks_like_sse =
-        entry.transport == Transport::Http && url.path().trim_end_matches('/').ends_with("/sse");
+    let looks_like_sse = entry.transport == Transport::Http && path_ends_with(&entry.url, "/sse");
     looks_like_sse.then(|| warning("url", "An address that ends in /sse often needs the SSE type"))
 }

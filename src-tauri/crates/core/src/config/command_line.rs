@@ -76,6 +76,10 @@ pub fn is_launcher(command: &str) -> bool {
         || WRAPPERS.contains(&name.as_str())
 }
 
+pub fn runs_containers(command: &str) -> bool {
+    matches!(program_name(command).as_str(), "docker" | "podman")
+}
+
 /// The arguments that choose the program, as against those that are given to it.
 /// Where that cannot be told, all of them.
 pub fn choosing_arguments<'a>(command: &str, args: &'a [String]) -> &'a [String] {

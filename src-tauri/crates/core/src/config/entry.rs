@@ -150,3 +150,8 @@ impl Transport {
         self != Self::Stdio
     }
 }
+
+/// Goes by the text, since a URL with variables in it does not parse.
+pub fn path_ends_with(url: &str, end: &str) -> bool {
+    url.split(['?', '#']).next().unwrap_or(url).trim_end_matches('/').ends_with(end)
+}

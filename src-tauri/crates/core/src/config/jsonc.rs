@@ -8,10 +8,9 @@ use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::{Map, Value};
 
+use super::spelling::holds_text;
+use crate::files::BOM;
 use crate::limits::JSON_DEPTH;
-
-const BOM: &str = "\u{feff}";
-const TEXT_KEYS: [&str; 3] = ["args", "env", "headers"];
 
 pub struct Document {
     bom: bool,
@@ -176,7 +175,7 @@ fn patch_array(array: &CstArray, items: &[Value]) {
     }
 }
 
-/// Under `args`, `env` and `headers` a number stands for its text, so `3.10` must not become `3.1`.
+/// With `is_text`, a number that would print otherwise than it was written becomes its text.
 fn output(node: ast::Value, is_text: bool) -> Value {
     match node {
         ast::Value::Array(array) => {
@@ -186,8 +185,8 @@ fn output(node: ast::Value, is_text: bool) -> Value {
             let fields =
                 object.properties.into_iter().map(|ast::ObjectProp { name, value, .. }| {
                     let name = name.into_string();
-                    let holds_text = TEXT_KEYS.iter().any(|key| name.eq_ignore_ascii_case(key));
-                    (name, output(value, is_text || holds_text))
+                    let value = output(value, is_text || holds_text(&name));
+                    (name, value)
                 });
             fields.collect()
         }

@@ -9,6 +9,7 @@ pub mod jsonc;
 pub mod mask;
 pub mod parse;
 pub mod presets;
+pub mod project;
 pub mod secrets;
 pub mod servers_file;
 pub mod settings;

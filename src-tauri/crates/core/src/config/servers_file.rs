@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::entry::Entry;
 use super::jsonc::{self, Document};
-use super::spelling::fold;
+use super::spelling::same_key;
 use super::{check, parse};
 use crate::limits;
 
@@ -121,7 +121,7 @@ impl Editor {
 }
 
 fn wrapper(file: &Map<String, Value>) -> Option<&str> {
-    let spelled = |wanted| file.keys().find(|key| fold(key) == fold(wanted));
+    let spelled = |wanted| file.keys().find(|key| same_key(key, wanted));
     spelled(WRAPPER).or(spelled("servers")).map(String::as_str)
 }
 

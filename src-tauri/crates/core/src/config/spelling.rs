@@ -12,7 +12,17 @@ pub struct Respelling {
 
 /// `client_id`, `ClientID` and `client-id` are all `clientid`.
 pub fn fold(key: &str) -> String {
-    key.to_ascii_lowercase().replace(['-', '_'], "")
+    key.to_ascii_lowercase().replace(['-', '_', ' '], "")
+}
+
+pub fn same_key(a: &str, b: &str) -> bool {
+    fold(a) == fold(b)
+}
+
+/// Under these keys a number stands for its text, so `3.10` must not become `3.1`.
+pub fn holds_text(key: &str) -> bool {
+    let keys = ["args", "command", "env", "envs", "environment", "headers"];
+    keys.iter().any(|known| key.eq_ignore_ascii_case(known))
 }
 
 /// Renames, at every level, the keys that `model` has in another spelling, outermost first.
@@ -21,8 +31,7 @@ pub fn respell(fields: &mut Map<String, Value>, model: &Value) -> Result<Vec<Res
     let Some(model) = model.as_object() else { return Ok(Vec::new()) };
     let mut found = Vec::new();
     for (written, mut value) in std::mem::take(fields) {
-        let ours =
-            model.keys().find(|ours| fold(ours) == fold(&written)).unwrap_or(&written).clone();
+        let ours = model.keys().find(|ours| same_key(ours, &written)).unwrap_or(&written).clone();
         ensure!(
             !fields.contains_key(&ours),
             "\"{ours}\" stands twice, in different spellings. Merge the two"

@@ -47,22 +47,20 @@ impl FileWatch {
         let mut slot = self.watcher.lock();
         let watcher = match &mut *slot {
             Some(watcher) => watcher,
-            None => {
-                let (files, saved) = (self.files.clone(), self.saved.clone());
-                slot.insert(notify::recommended_watcher(
-                    move |event: notify::Result<notify::Event>| {
-                        let Ok(event) = event else { return };
-                        let is_write = !matches!(event.kind, EventKind::Access(_));
-                        if event.need_rescan()
-                            || (is_write
-                                && event.paths.iter().any(|path| files.lock().contains(path)))
-                        {
-                            saved.notify_one();
-                        }
-                    },
-                )?)
-            }
+            None => slot.insert(self.new_watcher()?),
         };
         watcher.watch(folder, RecursiveMode::NonRecursive)
+    }
+
+    fn new_watcher(&self) -> notify::Result<RecommendedWatcher> {
+        let (files, saved) = (self.files.clone(), self.saved.clone());
+        notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+            let Ok(event) = event else { return };
+            let is_write = !matches!(event.kind, EventKind::Access(_));
+            let is_ours = event.paths.iter().any(|path| files.lock().contains(path));
+            if event.need_rescan() || (is_write && is_ours) {
+                saved.notify_one();
+            }
+        })
     }
 }

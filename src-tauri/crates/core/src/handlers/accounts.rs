@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-pub(super) use crate::api::accounts::route;
 use crate::api::accounts::{
     AccountView, AwaitSignIn, CancelSignIn, ConfirmIdentity, ListAccounts, LogOut, PasteRedirect,
     PinIssuer, ReadSignInTrace, RenameAccount, SignIn, SignInMode, SignInStage, SignInView,

@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub(super) use crate::api::activity::route;
 use crate::api::activity::{ActivityRow, ListActivity};
 use crate::api::{Caller, Handles};
 use crate::host::Core;

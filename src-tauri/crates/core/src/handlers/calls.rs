@@ -4,7 +4,6 @@ use anyhow::Result;
 use futures::future::join_all;
 use serde_json::json;
 
-pub(super) use crate::api::calls::route;
 use crate::api::calls::{
     AnswerQuestion, CallResult, CallTool, CancelCall, GetPrompt, ListTools, ReadResource, ToolView,
 };

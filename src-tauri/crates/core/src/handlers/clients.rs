@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub(super) use crate::api::clients::route;
 use crate::api::clients::{
     AddClient, ClientAccess, ClientView, EditClient, ListClients, RemoveClient,
 };

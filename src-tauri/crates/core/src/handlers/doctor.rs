@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub(super) use crate::api::doctor::route;
 use crate::api::doctor::*;
 use crate::api::{Caller, Handles};
 use crate::doctor;

@@ -2,16 +2,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub(super) use crate::api::general::route;
 use crate::api::general::*;
 use crate::api::{Caller, Handles};
 use crate::host::Core;
 
 impl Handles<SetPreferences> for Core {
     async fn handle(self: &Arc<Self>, _: &Caller, command: SetPreferences) -> Result<()> {
-        self.services.settings.update(|settings| {
+        self.services.settings.change(|settings| {
             settings.preferences = command.preferences.clone();
-            Ok(())
         })
     }
 }

@@ -3,7 +3,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use tokio::sync::Mutex;
 
-pub(super) use crate::api::import::route;
 use crate::api::import::*;
 use crate::api::{Caller, Handles};
 use crate::clients;

@@ -11,22 +11,22 @@ mod permissions;
 mod projects;
 mod servers;
 
-use crate::api::Routes;
+use crate::api::{self, Routes};
 use crate::host::Core;
 
 pub fn routes() -> Routes<Core> {
     let mut routes = Routes::default();
     for route in [
-        accounts::route,
-        activity::route,
-        calls::route,
-        clients::route,
-        doctor::route,
-        general::route,
-        import::route,
-        permissions::route,
-        projects::route,
-        servers::route,
+        api::accounts::route,
+        api::activity::route,
+        api::calls::route,
+        api::clients::route,
+        api::doctor::route,
+        api::general::route,
+        api::import::route,
+        api::permissions::route,
+        api::projects::route,
+        api::servers::route,
     ] {
         route(&mut routes);
     }

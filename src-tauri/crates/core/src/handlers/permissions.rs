@@ -2,7 +2,6 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-pub(super) use crate::api::permissions::route;
 use crate::api::permissions::{
     AnswerApproval, AnswerReview, ListRules, RemoveRule, RuleView, SetRule,
 };

@@ -3,7 +3,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-pub(super) use crate::api::projects::route;
 use crate::api::projects::*;
 use crate::api::{Caller, Handles};
 use crate::host::Core;

@@ -3,7 +3,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 
-pub(super) use crate::api::servers::route;
 use crate::api::servers::*;
 use crate::api::{Caller, Handles};
 use crate::config::entry::Entry;

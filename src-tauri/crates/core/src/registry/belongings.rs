@@ -23,7 +23,7 @@ pub struct Decided {
 impl Registry {
     pub(super) async fn take_belongings(&self, server: &ServerId) -> Result<Belongings> {
         let decided =
-            self.services.settings.update(|settings| Ok(self.take_decided(settings, server)))?;
+            self.services.settings.change(|settings| self.take_decided(settings, server))?;
         Ok(Belongings { auth: self.auth.detach(server).await?, decided })
     }
 
@@ -33,20 +33,18 @@ impl Registry {
         belongings: Belongings,
     ) -> Result<()> {
         self.auth.attach(server, belongings.auth).await?;
-        self.services.settings.update(|settings| {
+        self.services.settings.change(|settings| {
             self.give_decided(settings, server, &belongings.decided);
-            Ok(())
         })
     }
 
     /// Whatever an earlier server left under the new name is dropped.
     pub(super) async fn move_belongings(&self, from: &ServerId, to: &ServerId) -> Result<()> {
         self.auth.copy(from, to).await?;
-        self.services.settings.update(|settings| {
+        self.services.settings.change(|settings| {
             self.take_decided(settings, to);
             let decided = self.take_decided(settings, from);
             self.give_decided(settings, to, &decided);
-            Ok(())
         })?;
         self.move_target(from, Some(&to.name));
         // Last, so that a move that failed earlier can be tried again.

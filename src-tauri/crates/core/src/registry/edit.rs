@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Registry;
 use super::write::Change;
-use super::{Registry, project};
 use crate::api::servers::{Added, FieldProblem, ServerDraft, ServerView};
 use crate::api::{Code, Error};
 use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId};
 use crate::config::install::infer_name;
-use crate::config::{check, secrets};
+use crate::config::{check, project, secrets};
 use crate::limits;
 use crate::manager::Server;
 
@@ -34,11 +34,7 @@ impl Registry {
     }
 
     /// Adds the drafts, with one write for each file, moving their secrets to the credential store.
-    pub async fn add(
-        self: &Arc<Self>,
-        drafts: Vec<ServerDraft>,
-        replace: bool,
-    ) -> Result<Vec<Added>> {
+    pub async fn add(&self, drafts: Vec<ServerDraft>, replace: bool) -> Result<Vec<Added>> {
         let _editing = self.editing.lock().await;
         self.sync().await;
         let mut changes = Vec::new();
@@ -152,11 +148,7 @@ impl Registry {
     }
 
     fn prepare(&self, draft: ServerDraft, editing: Option<&ServerId>) -> Result<Change> {
-        if let Some(problem) =
-            check::entry(&draft.entry).into_iter().find(|problem| !problem.warning)
-        {
-            bail!(Error::new(Code::Usage, problem.message));
-        }
+        check::usable(&draft.entry)?;
         let (id, trusted) = (self.identify(&draft, editing)?, !draft.untrusted);
         let (entry, secrets) =
             secrets::extract(ServerDraft { name: id.name.clone(), ..draft }, &id.scope);

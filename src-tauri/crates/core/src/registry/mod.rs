@@ -4,14 +4,16 @@
 mod belongings;
 mod edit;
 mod plugin;
-pub(crate) mod project;
+mod project;
 mod removal;
+mod review;
 mod source;
 mod targets;
 mod trust;
 mod write;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -23,6 +25,7 @@ use crate::api::{Caller, Event};
 use crate::auth::Auth;
 use crate::config::id::{Scope, ServerId};
 use crate::config::presets;
+use crate::config::project::find as find_project;
 use crate::config::watch::FileWatch;
 use crate::gate::Gate;
 use crate::manager::{Manager, Place};
@@ -81,9 +84,9 @@ impl Registry {
     }
 
     /// Finds and loads the caller's project, whose trusted servers then start.
-    pub fn arrive(self: &Arc<Self>, client: &str, caller: &Caller) -> Place {
+    pub fn arrive(&self, client: &str, caller: &Caller) -> Place {
         let project =
-            caller.folder.as_ref().and_then(|folder| project::find(folder, &self.services.home));
+            caller.folder.as_ref().and_then(|folder| find_project(folder, &self.services.home));
         let place = Place { client: client.into(), caller: caller.clone(), project };
         if let Some(root) = &place.project {
             let scope = Scope::Project(root.clone());
@@ -139,16 +142,15 @@ impl Registry {
             let folder = settings.folder(scope).and_then(|plugin| plugin.folder.as_ref());
             let stays = !matches!(scope, Scope::Plugin(_)) || folder == source.folder.as_ref();
             if !stays {
-                self.unload(scope, source);
+                self.unload(source);
             }
             stays
         });
-        for (name, folder) in settings
-            .plugins
-            .iter()
-            .filter_map(|(name, plugin)| Some((name, plugin.folder.as_ref()?)))
-        {
-            sources.entry(Scope::Plugin(name.clone())).or_insert_with(|| Source::plugin(folder));
+        for (name, plugin) in &settings.plugins {
+            if let Some(folder) = &plugin.folder {
+                let scope = Scope::Plugin(name.clone());
+                sources.entry(scope).or_insert_with(|| Source::plugin(name, folder));
+            }
         }
     }
 
@@ -161,20 +163,20 @@ impl Registry {
             .map(|(_, source)| source.entries.len())
             .sum();
         let Some(source) = sources.get_mut(scope) else { return };
-        source.files(scope).iter().for_each(|file| self.watch_file(file));
+        source.files().for_each(|file| self.watch_file(&file));
         // The person's own servers are never crowded out by a project's.
         let room = if *scope == Scope::User {
             limits::SERVERS
         } else {
             limits::SERVERS.saturating_sub(others)
         };
-        source.read(scope, room);
+        source.error = source.try_read(room).err().map(|error| format!("{error:#}"));
         self.services.board.report(&source.file.to_string_lossy(), source.error.clone());
     }
 
     fn publish(&self, scope: &Scope) {
         if let Some(source) = self.sources.lock().get(scope) {
-            let definitions = source.definitions(scope, &self.services.settings.current());
+            let definitions = source.definitions(&self.services.settings.current());
             let changed = self.manager.reconcile(scope, definitions);
             if let Some(visitor) = &source.visitor {
                 changed.iter().for_each(|server| server.welcome(visitor));
@@ -187,12 +189,12 @@ impl Registry {
         self.services.board.publish(Event::Plugins(self.plugins()));
     }
 
-    fn unload(&self, scope: &Scope, source: &Source) {
-        self.manager.reconcile(scope, BTreeMap::new());
+    fn unload(&self, source: &Source) {
+        self.manager.reconcile(&source.scope, BTreeMap::new());
         self.services.board.report(&source.file.to_string_lossy(), None);
     }
 
-    fn watch_file(&self, file: &std::path::Path) {
+    fn watch_file(&self, file: &Path) {
         if let Err(error) = self.watch.add(file) {
             self.services.board.report("file watching", Some(format!("{error:#}")));
         }

@@ -1,25 +1,24 @@
 //! Plugins: folders with a Wave or Claude manifest, or just a `.mcp.json`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Registry;
-use super::project::{PROJECT_FILE, folder_name, real_path};
-use super::source::{Source, read_text};
+use super::source::{Source, folder_name, read_text};
 use crate::api::projects::{PluginView, TrustReview};
 use crate::config::id::Scope;
 use crate::config::jsonc;
+use crate::config::project::PROJECT_FILE;
 use crate::config::servers_file::{self, Entries};
 use crate::files;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Manifest {
-    pub name: String,
+    name: String,
     version: Option<String>,
     description: Option<String>,
     /// Entries, the path of a file of them, or a list of either.
@@ -58,32 +57,30 @@ pub fn read(folder: &Path) -> Result<(Manifest, Entries)> {
 impl Registry {
     pub fn plugins(&self) -> Vec<PluginView> {
         let settings = self.services.settings.current();
-        let view = |(scope, source): (&Scope, &Source)| match scope {
+        let view = |source: &Source| match &source.scope {
             Scope::Plugin(name) => Some(PluginView {
                 name: name.clone(),
                 folder: source.folder.clone()?,
                 version: source.manifest.version.clone(),
                 description: source.manifest.description.clone(),
                 servers: source.entries.keys().cloned().collect(),
-                trusted: source.is_trusted(settings.folder(scope)),
+                trusted: source.is_trusted(&settings),
                 error: source.error.clone(),
             }),
             _ => None,
         };
-        self.sources.lock().iter().filter_map(view).collect()
+        self.sources.lock().values().filter_map(view).collect()
     }
 
     pub fn review_plugin(&self, folder: &Path) -> Result<TrustReview> {
-        let (scope, source) = self.read_plugin(folder)?;
-        Ok(source.review(self.services.settings.current().folder(&scope)))
+        Ok(self.read_plugin(folder)?.review(&self.services.settings.current()))
     }
 
-    pub async fn add_plugin(self: &Arc<Self>, folder: &Path, digest: &str) -> Result<()> {
-        let (scope, source) = self.read_plugin(folder)?;
-        self.trust(&scope, &source, digest).await
+    pub async fn add_plugin(&self, folder: &Path, digest: &str) -> Result<()> {
+        self.trust(&self.read_plugin(folder)?, digest).await
     }
 
-    pub async fn remove_plugin(self: &Arc<Self>, name: &str) -> Result<()> {
+    pub async fn remove_plugin(&self, name: &str) -> Result<()> {
         let is_known = self.services.settings.current().plugins.contains_key(name);
         ensure!(is_known, "There is no plugin named {name}. `keyrack plugin list` shows them all");
         self.forget(&Scope::Plugin(name.into()), |settings| {
@@ -92,28 +89,20 @@ impl Registry {
         .await
     }
 
-    fn read_plugin(&self, folder: &Path) -> Result<(Scope, Source)> {
-        let folder = real_path(folder)
-            .with_context(|| format!("There is no folder {}", folder.display()))?;
-        let mut source = Source::plugin(&folder);
-        (source.manifest, source.entries) = read(&folder)?;
-        let scope = Scope::Plugin(source.manifest.name.clone());
+    fn read_plugin(&self, folder: &Path) -> Result<Source> {
+        let missing = || format!("There is no folder {}", folder.display());
+        let folder = dunce::canonicalize(folder).ok().with_context(missing)?;
+        let (Manifest { name, .. }, entries) = read(&folder)?;
+        let settings = self.services.settings.current();
+        let known = settings.plugins.get(&name).and_then(|plugin| plugin.folder.as_ref());
         // A namesake would otherwise inherit the first plugin's accounts and rules.
-        if let Some(other) = self
-            .services
-            .settings
-            .current()
-            .folder(&scope)
-            .and_then(|plugin| plugin.folder.as_ref())
-            && *other != folder
-        {
-            bail!(
-                "A plugin named {} was already added from {}. Remove that one first",
-                source.manifest.name,
-                other.display()
-            );
+        if let Some(other) = known.filter(|other| **other != folder) {
+            let other = other.display();
+            bail!("A plugin named {name} was already added from {other}. Remove that one first");
         }
-        Ok((scope, source))
+        let mut source = Source::plugin(&name, &folder);
+        source.entries = entries;
+        Ok(source)
     }
 }
 

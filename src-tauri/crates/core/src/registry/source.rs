@@ -7,11 +7,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::plugin::{self, Manifest};
-use super::project::PROJECT_FILE;
-use super::trust;
+use super::review;
 use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId, digest};
 use crate::config::presets;
+use crate::config::project::PROJECT_FILE;
 use crate::config::servers_file::{self, Entries};
 use crate::config::settings::Settings;
 use crate::manager::{Definition, Place};
@@ -19,6 +19,7 @@ use crate::{files, limits};
 
 #[derive(Default)]
 pub struct Source {
+    pub scope: Scope,
     pub file: PathBuf,
     /// A project's or plugin's folder.
     pub folder: Option<PathBuf>,
@@ -42,38 +43,40 @@ impl Source {
     }
 
     pub fn project(root: &Path) -> Self {
-        Self { file: root.join(PROJECT_FILE), folder: Some(root.into()), ..Self::default() }
+        Self::in_folder(Scope::Project(root.into()), root)
     }
 
-    pub fn plugin(folder: &Path) -> Self {
-        Self::project(folder)
+    pub fn plugin(name: &str, folder: &Path) -> Self {
+        Self::in_folder(Scope::Plugin(name.into()), folder)
+    }
+
+    /// What a project or plugin is called.
+    pub fn name(&self) -> String {
+        match &self.scope {
+            Scope::Project(root) => folder_name(root),
+            Scope::Plugin(name) => name.clone(),
+            Scope::User => String::new(),
+        }
+    }
+
+    pub fn plugin_root(&self) -> Option<&PathBuf> {
+        self.folder.as_ref().filter(|_| matches!(self.scope, Scope::Plugin(_)))
     }
 
     /// The files whose change matters.
-    pub fn files(&self, scope: &Scope) -> Vec<PathBuf> {
-        let plugin = self.folder.as_deref().filter(|_| matches!(scope, Scope::Plugin(_)));
-        [self.file.clone()]
-            .into_iter()
-            .chain(plugin.into_iter().flat_map(plugin::manifests))
-            .collect()
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let manifests = self.plugin_root().map(|root| plugin::manifests(root));
+        [self.file.clone()].into_iter().chain(manifests.into_iter().flatten())
     }
 
-    /// `room` is how many servers there may be.
-    pub fn read(&mut self, scope: &Scope, room: usize) {
-        self.error = self.try_read(scope, room).err().map(|error| format!("{error:#}"));
-    }
-
-    pub fn definitions(
-        &self,
-        scope: &Scope,
-        settings: &Settings,
-    ) -> BTreeMap<ServerId, Definition> {
+    pub fn definitions(&self, settings: &Settings) -> BTreeMap<ServerId, Definition> {
+        let scope = &self.scope;
         let decided = settings.folder(scope);
         let define = |name: &String, written: &Result<Entry, String>| {
             let mut entry = written.clone().unwrap_or_default();
             let mut trusted = true;
             if *scope != Scope::User {
-                trusted = trust::is_trusted(decided, name, &entry);
+                trusted = review::is_trusted(decided, name, &entry);
                 entry.disabled =
                     decided.and_then(|decided| decided.enabled.get(name)) == Some(&false);
             }
@@ -84,7 +87,7 @@ impl Source {
                 trusted,
                 was_trusted: decided.is_some_and(|decided| decided.trusted.contains_key(name)),
                 file: self.file.clone(),
-                plugin_root: self.folder.clone().filter(|_| matches!(scope, Scope::Plugin(_))),
+                plugin_root: self.plugin_root().cloned(),
             }
         };
         let mut definitions = BTreeMap::new();
@@ -100,14 +103,15 @@ impl Source {
         definitions
     }
 
-    fn try_read(&mut self, scope: &Scope, room: usize) -> Result<()> {
-        let (entries, read_from) = match (scope, &self.folder) {
-            (Scope::Plugin(_), Some(folder)) => {
+    /// `room` is how many servers there may be.
+    pub fn try_read(&mut self, room: usize) -> Result<()> {
+        let (entries, read_from) = match self.plugin_root() {
+            Some(folder) => {
                 let (manifest, entries) = plugin::read(folder)?;
                 self.manifest = manifest;
                 (entries, None)
             }
-            _ => {
+            None => {
                 let text = files::read(&self.file)?.unwrap_or_default();
                 let read_from = Some(digest(&text));
                 if read_from == self.read_from {
@@ -126,8 +130,17 @@ impl Source {
         (self.entries, self.read_from) = (entries, read_from);
         Ok(())
     }
+
+    fn in_folder(scope: Scope, folder: &Path) -> Self {
+        let file = folder.join(PROJECT_FILE);
+        Self { scope, file, folder: Some(folder.into()), ..Self::default() }
+    }
 }
 
 pub fn read_text(file: &Path, text: &str) -> Result<Entries> {
     servers_file::read(text).with_context(|| format!("Cannot read {}", file.display()))
+}
+
+pub fn folder_name(folder: &Path) -> String {
+    folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy().into()
 }

@@ -99,9 +99,8 @@ impl Registry {
             let now =
                 current.entry(name.clone()).or_insert(Target { present: false, ..was.clone() });
             if now.party != was.party {
-                self.services.settings.update(|settings| {
+                self.services.settings.change(|settings| {
                     self.gate.drop_allow_rules(settings, &id(&name));
-                    Ok(())
                 })?;
             }
         }

@@ -7,12 +7,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use super::source::{Source, read_text};
-use super::{Registry, trust};
+use super::source::read_text;
+use super::{Registry, review};
 use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId};
+use crate::config::project::PROJECT_FILE;
 use crate::config::secrets::{self, Values};
 use crate::config::servers_file::Editor;
+use crate::config::settings::Settings;
 use crate::files;
 use crate::manager::Server;
 
@@ -30,9 +32,9 @@ pub struct Change {
 impl Registry {
     pub(super) async fn write(&self, changes: Vec<Change>) -> Result<()> {
         let mut by_scope: BTreeMap<&Scope, Vec<&Change>> = BTreeMap::new();
-        changes
-            .iter()
-            .for_each(|change| by_scope.entry(&change.id.scope).or_default().push(change));
+        for change in &changes {
+            by_scope.entry(&change.id.scope).or_default().push(change);
+        }
         for scope in by_scope.keys() {
             let file = self.file(scope)?;
             read_text(&file, &files::read(&file)?.unwrap_or_default())?;
@@ -63,9 +65,8 @@ impl Registry {
 
     /// A new key for a known server may be another account's.
     fn doubt_account(&self, server: &ServerId) -> Result<()> {
-        self.services.settings.update(|settings| {
+        self.services.settings.change(|settings| {
             self.gate.doubt_account(settings, server);
-            Ok(())
         })
     }
 
@@ -84,16 +85,8 @@ impl Registry {
                 }
             }
             if **scope != Scope::User {
-                self.services.settings.update(|settings| {
-                    let folder = settings.folder_mut(scope).context("not a project")?;
-                    for Change { id, entry, trusted, .. } in changes {
-                        folder.trusted.extend(
-                            trusted.then(|| (id.name.clone(), trust::fingerprint(&id.name, entry))),
-                        );
-                        folder.enabled.insert(id.name.clone(), !entry.disabled);
-                    }
-                    Ok(())
-                })?;
+                let decide = |settings: &mut _| changes.iter().for_each(|it| it.decide(settings));
+                self.services.settings.change(decide)?;
             }
         }
         Ok(())
@@ -158,7 +151,7 @@ impl Registry {
     pub(super) fn file(&self, scope: &Scope) -> Result<PathBuf> {
         match scope {
             Scope::User => Ok(self.services.home.servers_file()),
-            Scope::Project(root) => Ok(Source::project(root).file),
+            Scope::Project(root) => Ok(root.join(PROJECT_FILE)),
             Scope::Plugin(name) => bail!(
                 "This server comes with the plugin {name}. Switch it off, or remove the plugin"
             ),
@@ -181,6 +174,16 @@ impl Change {
         // Whether a project's server is on is the person's own choice, kept in their settings.
         let disabled = self.entry.disabled && self.id.scope == Scope::User;
         editor.set(&self.id.name, &Entry { disabled, ..self.entry.clone() })
+    }
+
+    /// Records a project's entry as trusted, and as on or off.
+    fn decide(&self, settings: &mut Settings) {
+        let Self { id: ServerId { name, scope }, entry, .. } = self;
+        let Some(folder) = settings.folder_mut(scope) else { return };
+        if self.trusted {
+            folder.trusted.insert(name.clone(), review::fingerprint(name, entry));
+        }
+        folder.enabled.insert(name.clone(), !entry.disabled);
     }
 }
 

@@ -236,7 +236,7 @@ fn configure(
     if command.dry_run {
         return Ok(());
     }
-    core.services.settings.update(|settings| {
+    core.services.settings.change(|settings| {
         let is_first = is_first || !settings.clients.contains_key(client.id);
         let selection = settings.clients.entry(client.id.into()).or_default();
         if is_first {
@@ -246,7 +246,6 @@ fn configure(
         for (id, found) in served.iter().filter(|_| is_first || command.take_over) {
             import::filter_tools(selection, id, found);
         }
-        Ok(())
     })
 }
 

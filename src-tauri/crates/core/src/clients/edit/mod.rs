@@ -10,7 +10,8 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::syntax::{BOM, Syntax, value_at};
+use super::syntax::{Syntax, value_at};
+use crate::files::BOM;
 
 /// A file's text, and the place in it where servers are listed.
 pub struct Editor<'a> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::config::command_line::{self, program_name};
-use crate::config::entry::{Entry, Transport};
+use crate::config::entry::{Entry, Transport, path_ends_with};
 use crate::config::variables::{self, Piece};
 
 const SCRIPT_ENDINGS: [&str; 9] =
@@ -79,8 +79,7 @@ pub fn behind_wrapper(entry: &Entry) -> Option<Entry> {
             port => native.oauth.redirect_port = Some(port.parse().ok()?),
         }
     }
-    let path = native.url.split('?').next()?.trim_end_matches('/');
-    let is_sse = prefers_sse.unwrap_or(path.ends_with("/sse"));
+    let is_sse = prefers_sse.unwrap_or(path_ends_with(&native.url, "/sse"));
     native.transport = if is_sse { Transport::Sse } else { Transport::Http };
     (!native.url.is_empty()).then_some(native)
 }
@@ -128,7 +127,7 @@ fn run_instead(entry: &mut Entry, words: Vec<String>) {
 /// `docker run -e NAME` takes the value from its client's environment, which Keyrack does not
 /// hand over unasked.
 fn pass_on_container_variables(entry: &mut Entry) {
-    if !["docker", "podman"].contains(&program_name(&entry.command).as_str()) {
+    if !command_line::runs_containers(&entry.command) {
         return;
     }
     for [flag, name] in entry.args.array_windows() {

@@ -7,8 +7,8 @@ use super::command;
 use super::fields::{self, Fields, items, members, text};
 use super::switches::ToolFilter;
 use crate::clients::known::{Dialect, Timeout, UntypedUrl};
-use crate::config::entry::{Entry, Transport};
-use crate::config::parse;
+use crate::config::entry::{Entry, Transport, path_ends_with};
+use crate::config::{command_line, parse};
 
 /// Goose's extensions that are not MCP servers.
 const BUILT_IN: [&str; 4] = ["builtin", "platform", "frontend", "inline_python"];
@@ -85,7 +85,7 @@ fn target(fields: &mut Fields, dialect: Dialect, own: &mut Map<String, Value>) -
         bail!("It is built into its client, and is not an MCP server");
     }
     let mut args = match fields.take(&["args", "arguments"]) {
-        Some(Value::String(line)) => json!(crate::config::command_line::split(&line)?),
+        Some(Value::String(line)) => json!(command_line::split(&line)?),
         args => json!(args),
     };
     let mut command = fields.take(&["command", "cmd", "path"]);
@@ -111,10 +111,9 @@ fn target(fields: &mut Fields, dialect: Dialect, own: &mut Map<String, Value>) -
 }
 
 fn transport_for(url: &str, untyped: UntypedUrl) -> Transport {
-    let path = url.split(['?', '#']).next().unwrap_or(url).trim_end_matches('/');
     match (Transport::for_url(url), untyped) {
-        (Transport::Http, UntypedUrl::Detected) if path.ends_with("/sse") => Transport::Sse,
-        (Transport::Http, UntypedUrl::Sse) if !path.ends_with("/mcp") => Transport::Sse,
+        (Transport::Http, UntypedUrl::Detected) if path_ends_with(url, "/sse") => Transport::Sse,
+        (Transport::Http, UntypedUrl::Sse) if !path_ends_with(url, "/mcp") => Transport::Sse,
         (transport, _) => transport,
     }
 }
@@ -156,10 +155,8 @@ fn with_defaults(
 
 /// Takes settings by name only: Cline keeps live tokens here, which would be spent twice.
 fn oauth(fields: &mut Fields) -> Value {
-    let written = fields.take(&["oauth", "auth"]).filter(Value::is_object);
-    let Ok(mut inner) = Fields::new(&written.unwrap_or_else(|| json!({}))) else {
-        return json!({});
-    };
+    let written = fields.take(&["oauth", "auth"]).unwrap_or_default();
+    let mut inner = Fields::new(&written).unwrap_or_default();
     let mut either = |keys: &[&str]| inner.take(keys).or(fields.take(keys));
     let secret_key = either(&["client_secret_key"]).map(|key| format!("${{input:{}}}", text(&key)));
     let mut oauth = json!({

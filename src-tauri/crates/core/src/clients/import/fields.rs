@@ -3,7 +3,10 @@
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 
+use crate::config::spelling::same_key;
+
 /// A value is taken out as it is read, so that what is left can be named.
+#[derive(Default)]
 pub struct Fields(Map<String, Value>);
 
 impl Fields {
@@ -46,9 +49,7 @@ impl Fields {
 
     /// Brings the fields of the object under `key`, if it is one, up beside the others.
     pub fn lift(&mut self, key: &str) {
-        let is_it =
-            |(written, value): &(&String, &Value)| same_key(written, key) && value.is_object();
-        if self.0.iter().any(|field| is_it(&field))
+        if self.0.iter().any(|(written, value)| same_key(written, key) && value.is_object())
             && let Some(Ok(inner)) = self.take(&[key]).as_ref().map(Self::new)
         {
             self.0.extend(inner.0);
@@ -61,11 +62,6 @@ impl Fields {
             |value: &Value| matches!(value.to_string().as_str(), "[]" | "{}" | "\"\"" | "false");
         self.0.iter().filter(|(_, value)| !is_empty(value)).map(|(key, _)| key.as_str()).collect()
     }
-}
-
-pub fn same_key(a: &str, b: &str) -> bool {
-    let letters = |key: &str| key.replace(['-', '_', ' '], "").to_ascii_lowercase();
-    letters(a) == letters(b)
 }
 
 /// Null if there is none.

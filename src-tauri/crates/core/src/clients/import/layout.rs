@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::fields::{field, items, members, same_key, text};
+use super::fields::{field, items, members, text};
+use crate::config::spelling::same_key;
 
 /// Keys that hold nothing but servers.
 const LISTS: [&str; 3] = ["mcpServers", "servers", "context_servers"];

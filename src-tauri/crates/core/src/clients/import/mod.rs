@@ -5,6 +5,7 @@
 
 mod command;
 mod dialect;
+mod env_file;
 mod fields;
 mod layout;
 mod merge;
@@ -34,11 +35,11 @@ use crate::api::Caller;
 use crate::api::import::{ImportCandidate, ImportChoice, ImportPreview};
 use crate::api::servers::ServerDraft;
 use crate::config::id::{Scope, ServerId};
+use crate::config::project::{self, PROJECT_FILE};
 use crate::config::settings::Settings;
 use crate::config::{mask, servers_file};
 use crate::files;
 use crate::host::Core;
-use crate::registry::project::{self, PROJECT_FILE};
 
 pub async fn preview(core: &Core, caller: &Caller, file: Option<PathBuf>) -> Result<ImportPreview> {
     let Findings { found, mut skipped, .. } = find(core, caller, file).await?;
@@ -169,7 +170,7 @@ async fn merged(core: &Core, found: Vec<Found>) -> Result<Vec<Merged>> {
         for (name, entry) in entries.unwrap_or_default() {
             let id = ServerId::new(scope, &name);
             existing.push(Existing {
-                preset: core.manager.get(&id).is_some_and(|server| server.view().preset),
+                preset: core.manager.get(&id).is_some_and(|server| server.definition().preset),
                 secrets: core.auth.secrets(&id.to_string()).await?,
                 entry: entry.unwrap_or_default(),
                 id,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::dialect::{self, Translated};
@@ -10,18 +10,17 @@ use super::layout::{self, Listed};
 use super::placeholders::{self, Inputs, Surroundings};
 use super::source::Source;
 use super::switches::{self, ToolFilter};
-use super::{command, fields};
+use super::{command, env_file, fields};
 use crate::api::import::Skipped;
 use crate::clients::known::{ANY_DIALECT, CLIENTS, Dialect};
 use crate::clients::machine::Machine;
-use crate::clients::syntax::{self, BOM, Syntax};
+use crate::clients::syntax::{self, Syntax};
 use crate::config::entry::{Entry, Share};
 use crate::config::id::Scope;
 use crate::config::install::infer_name;
-use crate::config::{check, parse};
+use crate::config::{check, parse, project};
 use crate::home::Home;
-use crate::registry::project;
-use crate::{files, limits};
+use crate::{files, limits, net};
 
 /// One client's entry, in Keyrack's words.
 #[derive(Clone)]
@@ -50,12 +49,8 @@ impl Findings {
     pub fn read(&mut self, source: &Source, machine: &Machine) -> Result<()> {
         let text = files::read(&source.file)?;
         let text = text.with_context(|| format!("There is no file {}", source.file.display()))?;
-        self.take(
-            source,
-            &syntax::read_file(&source.file, &text)?,
-            &machine.home,
-            machine.gateway_port,
-        )
+        let document = syntax::read_file(&source.file, &text)?;
+        self.take(source, &document, &machine.home, machine.gateway_port)
     }
 
     pub fn take(
@@ -72,8 +67,9 @@ impl Findings {
             source.file.display(),
             limits::SERVERS
         );
-        let reader =
-            Reader { source, document, home, gateway_port, switches: switch_files(source, home) };
+        let beside = source.file.parent().filter(|_| source.folder.is_none());
+        let switches = switches::read_files(source.client, beside.unwrap_or(&home.user));
+        let reader = Reader { source, document, home, gateway_port, switches };
         for listed in entries {
             match reader.entry(&listed) {
                 Ok(found) => self.found.push(found),
@@ -97,6 +93,7 @@ struct Reader<'a> {
     document: &'a Value,
     home: &'a Home,
     gateway_port: u16,
+    /// The client's user-level switch files.
     switches: Vec<Value>,
 }
 
@@ -116,16 +113,17 @@ impl Reader<'_> {
         let inputs = placeholders::translate(&mut entry, &around);
         let name =
             if listed.name.trim().is_empty() { infer_name(&entry) } else { listed.name.clone() };
-        let url = url::Url::parse(&entry.url).ok().filter(crate::net::is_loopback);
+        let url = url::Url::parse(&entry.url).ok().filter(net::is_loopback);
         let is_gateway = url.is_some_and(|url| url.port() == Some(self.gateway_port));
         ensure!(!parse::is_keyrack(&entry) && !is_gateway, "It is Keyrack's own entry");
-        notes.extend(env_file.map(|file| self.add_env_file(&mut entry, &file, around.project)));
-        if let Some(problem) = check::entry(&entry).into_iter().find(|problem| !problem.warning) {
-            bail!(problem.message);
+        if let Some(file) = env_file {
+            notes.push(env_file::copy_into(&mut entry, &file, around.project, self.home));
         }
+        check::usable(&entry)?;
 
-        let in_project =
-            folder.map(|folder| project_switch_files(self.source, folder)).unwrap_or_default();
+        let in_project = folder
+            .map(|folder| switches::read_files(self.source.client, folder))
+            .unwrap_or_default();
         let local = listed.project.as_ref().map(|(_, settings)| *settings);
         for settings in self.switches.iter().chain(&in_project).chain([self.document]).chain(local)
         {
@@ -188,46 +186,4 @@ impl Reader<'_> {
         notes.push(format!("It goes into {}", root.join(project::PROJECT_FILE).display()));
         Ok(Scope::Project(root))
     }
-
-    /// Gives a note of what happened.
-    fn add_env_file(&self, entry: &mut Entry, written: &str, project: Option<&Path>) -> String {
-        let path = written.replace("${userHome}", "~").replace("${workspaceFolder}", ".");
-        let path = project.unwrap_or(Path::new("")).join(self.home.expand_tilde(&path));
-        let Some(Ok(Some(text))) =
-            (path.is_absolute() && path.is_file()).then(|| files::read(&path))
-        else {
-            return format!(
-                "Its envFile, {written}, cannot be read. Add those variables to the server"
-            );
-        };
-        for (name, value) in text.trim_start_matches(BOM).lines().filter_map(assignment) {
-            entry.env.entry(name.into()).or_insert(value.into());
-        }
-        format!("The variables in {} were copied, and will not follow that file", path.display())
-    }
-}
-
-/// A `NAME=value` line of a `.env` file.
-fn assignment(line: &str) -> Option<(&str, &str)> {
-    let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
-    let (name, value) = (name.trim(), value.trim());
-    let quoted =
-        ['"', '\''].iter().find_map(|&quote| value.strip_prefix(quote)?.rsplit_once(quote));
-    let value = quoted.or(value.split_once(" #")).map_or(value, |(value, _)| value);
-    (!name.is_empty() && !name.contains(['#', ' '])).then_some((name, value))
-}
-
-/// Those beside the client's user-level file.
-fn switch_files(source: &Source, home: &Home) -> Vec<Value> {
-    let beside = source.file.parent().filter(|_| source.folder.is_none());
-    project_switch_files(source, beside.unwrap_or(&home.user))
-}
-
-fn project_switch_files(source: &Source, folder: &Path) -> Vec<Value> {
-    let read = |name: &&str| {
-        let text = files::read(&folder.join(name)).ok()??;
-        // One of them is a bare list, which YAML reads and our JSON does not.
-        Syntax::Json.read(&text).or_else(|_| Syntax::Yaml.read(&text)).ok()
-    };
-    source.client.iter().flat_map(|client| client.switch_files).filter_map(read).collect()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::api::import::Skipped;
 use crate::clients::known::{CLIENTS, Client};
 use crate::clients::machine::Machine;
-use crate::registry::project::{self, PROJECT_FILE};
+use crate::config::project::{self, PROJECT_FILE};
 
 #[derive(Clone)]
 pub struct Source {

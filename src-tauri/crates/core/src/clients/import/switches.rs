@@ -1,8 +1,13 @@
 //! What a client has switched off, in the entry itself, elsewhere in its file, or in another.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::fields::{Fields, field, members, names};
+use crate::clients::known::Client;
+use crate::clients::syntax::Syntax;
+use crate::files;
 
 /// A server's own tool names, or prefixes that end in `*`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,12 +33,22 @@ impl ToolFilter {
     }
 }
 
+/// The settings in those of the client's switch files that `folder` has.
+pub fn read_files(client: Option<&Client>, folder: &Path) -> Vec<Value> {
+    let read = |name: &&str| {
+        let text = files::read(&folder.join(name)).ok()??;
+        // One of them is a bare list, which YAML reads and our JSON does not.
+        Syntax::Json.read(&text).or_else(|_| Syntax::Yaml.read(&text)).ok()
+    };
+    client.iter().flat_map(|client| client.switch_files).filter_map(read).collect()
+}
+
 /// Whether these settings switch the server off.
 pub fn is_off(settings: &Value, server: &str) -> bool {
-    let lists = |list: &Value| names(list).iter().any(|name| name.eq_ignore_ascii_case(server));
+    let is_itself = |name: &String| name.eq_ignore_ascii_case(server);
+    let lists = |list: &Value| names(list).iter().any(is_itself);
     let (allowed, excluded) =
         (field(&settings["mcp"], "allowed"), field(&settings["mcp"], "excluded"));
-    let is_itself = |name: &String| name.eq_ignore_ascii_case(server);
     lists(settings)
         || lists(field(settings, "disabledMcpServers"))
         || lists(excluded)

@@ -108,7 +108,7 @@ fn imports_once(document: &Value, client: Index) {
     let stored = servers.iter().map(|server| {
         check::name(&candidate(server).name).unwrap();
         let draft = draft(server, None, true);
-        assert!(check::entry(&draft.entry).iter().all(|problem| problem.warning));
+        check::usable(&draft.entry).unwrap();
         let (entry, values) = secrets::extract(draft, &Scope::User);
         let secrets = values.into_iter().map(|(name, value)| (name, value.into())).collect();
         Existing { id: server.id.clone(), entry, secrets, preset: false }

@@ -8,8 +8,6 @@ pub use name::infer_name;
 pub use paste::from_text;
 pub use words::{Install, from_words};
 
-pub use super::command_line::split as split_command_line;
-
 fn is_url(word: &str) -> bool {
     let scheme = word.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
     matches!(scheme.as_deref(), Some("http" | "https" | "ws" | "wss"))

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::{from_words, infer_name};
 use crate::api::servers::ServerDraft;
 use crate::config::{command_line, jsonc, parse, servers_file};
+use crate::files::BOM;
 
 pub fn from_text(text: &str) -> Result<Vec<ServerDraft>> {
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = text.trim_start_matches(BOM).trim();
     let is_json_property = text.starts_with('"') && text.contains('{');
     let mut drafts = if is_json_property {
         from_json(&format!("{{{text}\n}}"))?

@@ -45,18 +45,12 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn read(&mut self, mut words: &[String]) -> Result<()> {
         let mut may_be_name = true;
-        if let [command @ .., last] = words
-            && last == "stdio"
-            && command.first().is_some_and(|first| {
-                !first.starts_with('-') && (command.len() > 1 || looks_like_target(first))
-            })
-            && !command.iter().any(|word| word == "--" || Transport::from_word(word).is_some())
-            && command.last().is_some_and(|before| !before.starts_with('-'))
-        {
+        if let Some(command) = before_trailing_stdio(words) {
             (words, self.transport, may_be_name) = (command, Some(Transport::Stdio), false);
         }
         let mut words = words.iter();
         while let Some(word) = words.next() {
+            let rest = words.as_slice();
             if self.target.first().is_some_and(|first| self.is_command(first)) {
                 self.argument(word)?;
             } else if word == "--" {
@@ -66,19 +60,11 @@ impl Reader<'_> {
                     .split_once('=')
                     .map_or((word.as_str(), None), |(flag, value)| (flag, Some(value)));
                 self.flag(flag, || value.or_else(|| words.next().map(String::as_str)))?;
-            } else if let Some(transport) =
-                named_transport(word).filter(|_| self.transport.is_none())
-            {
-                self.transport = Some(transport);
-                may_be_name &=
-                    words.as_slice().iter().any(|word| word == "--") && self.draft.name.is_empty();
-            } else if may_be_name
-                && (!looks_like_target(word)
-                    || words
-                        .as_slice()
-                        .first()
-                        .is_some_and(|next| next == "--" || named_transport(next).is_some()))
-            {
+            } else if self.transport.is_none() && named_transport(word).is_some() {
+                self.transport = named_transport(word);
+                // The target comes next, unless `--` marks where it starts.
+                may_be_name &= rest.iter().any(|word| word == "--");
+            } else if may_be_name && reads_as_name(word, rest.first()) {
                 (self.draft.name, may_be_name) = (word.clone(), false);
             } else {
                 self.target.push(word.clone());
@@ -92,10 +78,8 @@ impl Reader<'_> {
     }
 
     fn argument(&mut self, word: &str) -> Result<()> {
-        let takes_env =
-            matches!(command_line::program_name(&self.target[0]).as_str(), "docker" | "podman");
         ensure!(
-            takes_env || !OFTEN_MISPLACED.contains(&word),
+            command_line::runs_containers(&self.target[0]) || !OFTEN_MISPLACED.contains(&word),
             "{word} comes after the command, so it could be Keyrack's or the server's. \
              Put it before the command, or put -- before the command to pass it on"
         );
@@ -110,6 +94,7 @@ impl Reader<'_> {
         let mut value =
             || next().map(String::from).with_context(|| format!("{flag} needs a value"));
         let entry = &mut self.draft.entry;
+        let oauth = &mut entry.oauth;
         match flag {
             "--replace" => self.replace = true,
             "--disabled" => entry.disabled = true,
@@ -126,11 +111,11 @@ impl Reader<'_> {
                 _ => bail!("--scope takes user or project"),
             },
             "-e" | "--env" => {
-                entry.env.extend([pair(&value()?, ['=', ':']).context("--env takes NAME=VALUE")?])
+                entry.env.extend([pair(&value()?, &['=', ':']).context("--env takes NAME=VALUE")?])
             }
             "-H" | "--header" => {
                 let (name, value) =
-                    pair(&value()?, [':', '=']).context("--header takes 'Name: value'")?;
+                    pair(&value()?, &[':', '=']).context("--header takes 'Name: value'")?;
                 entry.headers.insert(name, value.trim().into());
             }
             "--plain" => self.draft.plain.push(value()?),
@@ -146,27 +131,24 @@ impl Reader<'_> {
                 entry.timeout =
                     Some(Seconds(value()?.parse().ok().context("--timeout takes seconds")?))
             }
-            "--client-id" => entry.oauth.client_id = Some(value()?),
-            "--client-secret" => entry.oauth.client_secret = Some(value()?),
-            "--private-key" => entry.oauth.private_key = Some(value()?),
-            "--issuer" => entry.oauth.issuer = Some(value()?),
-            "--client-metadata-url" => entry.oauth.client_metadata_url = Some(value()?),
-            "--token-auth-method" => entry.oauth.token_auth_method = Some(value()?),
-            "--grant" => entry.oauth.grant = Some(value()?),
-            "--oauth-scope" => {
-                entry.oauth.scopes.extend(value()?.split_whitespace().map(String::from))
-            }
-            "--oauth-param" => entry
-                .oauth
+            "--client-id" => oauth.client_id = Some(value()?),
+            "--client-secret" => oauth.client_secret = Some(value()?),
+            "--private-key" => oauth.private_key = Some(value()?),
+            "--issuer" => oauth.issuer = Some(value()?),
+            "--client-metadata-url" => oauth.client_metadata_url = Some(value()?),
+            "--token-auth-method" => oauth.token_auth_method = Some(value()?),
+            "--grant" => oauth.grant = Some(value()?),
+            "--oauth-scope" => oauth.scopes.extend(value()?.split_whitespace().map(String::from)),
+            "--oauth-param" => oauth
                 .params
-                .extend([pair(&value()?, ['=', '=']).context("--oauth-param takes NAME=VALUE")?]),
-            "--redirect-host" => entry.oauth.redirect_host = Some(value()?),
-            "--redirect-path" => entry.oauth.redirect_path = Some(value()?),
+                .extend([pair(&value()?, &['=']).context("--oauth-param takes NAME=VALUE")?]),
+            "--redirect-host" => oauth.redirect_host = Some(value()?),
+            "--redirect-path" => oauth.redirect_path = Some(value()?),
             "--redirect-port" => {
-                entry.oauth.redirect_port =
+                oauth.redirect_port =
                     Some(value()?.parse().ok().context("--redirect-port takes a port number")?)
             }
-            "--resource" => entry.oauth.resource = Some(value()?),
+            "--resource" => oauth.resource = Some(value()?),
             _ => bail!(
                 "There is no flag {flag}. To pass it to the server, put -- before the command"
             ),
@@ -195,6 +177,22 @@ impl Reader<'_> {
     }
 }
 
+/// The command in the form `npx -y PACKAGE stdio`, where the last word is not the server's.
+fn before_trailing_stdio(words: &[String]) -> Option<&[String]> {
+    let (last, command) = words.split_last()?;
+    let (first, before) = (command.first()?, command.last()?);
+    let is_command = !first.starts_with('-') && (command.len() > 1 || looks_like_target(first));
+    let is_other_form =
+        command.iter().any(|word| word == "--" || Transport::from_word(word).is_some());
+    let is_flags_value = before.starts_with('-');
+    (last == "stdio" && is_command && !is_other_form && !is_flags_value).then_some(command)
+}
+
+/// A word such as `docker` is a name only if the next one shows that the target is still to come.
+fn reads_as_name(word: &str, next: Option<&String>) -> bool {
+    !looks_like_target(word) || next.is_some_and(|it| it == "--" || named_transport(it).is_some())
+}
+
 /// `local` and `remote` are types in some files, but here they are likelier to be names.
 fn named_transport(word: &str) -> Option<Transport> {
     Transport::from_word(word).filter(|_| !matches!(word, "local" | "remote"))
@@ -207,8 +205,8 @@ fn looks_like_target(word: &str) -> bool {
         || command_line::is_launcher(word)
 }
 
-/// Splits at the first separator, or failing that at the second.
-fn pair(text: &str, separators: [char; 2]) -> Option<(String, String)> {
+/// Splits at the first of the separators that has a name before it.
+fn pair(text: &str, separators: &[char]) -> Option<(String, String)> {
     let is_name = |name: &str| !name.is_empty() && !name.contains(separators);
     let (name, value) =
         separators.iter().find_map(|&at| text.split_once(at).filter(|(name, _)| is_name(name)))?;
