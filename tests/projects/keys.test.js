@@ -48,6 +48,18 @@ for (const scope of Object.keys(TRUST)) {
   });
 }
 
+test("a plugin's server gets a key that it takes as an argument", async (t) => {
+  const mock = await mockServer(t, { tools: { args: (_, { peer }) => peer.args.join(' ') } });
+  const box = await sandbox(t);
+  const args = [...mock.stdio.args, '${PWD:-.}', '${user_config.api_key}'];
+  box.write(FILE, { a: { ...mock.stdio, args } });
+  await box.ok(TRUST.plugin, { cwd });
+
+  await box.ok(['mcp', 'set-key', 'a'], { input: 'hush' });
+
+  assert.match(textOf(await box.json(['mcp', 'call', 'mcp__a__args', '--yes'])), / hush$/);
+});
+
 test("a key written in a project's file makes way for a variable", async (t) => {
   const { box, setKey, sent } = await trusted(t, 'project', { a: 'Bearer your-token' });
 

@@ -61,13 +61,17 @@ pub fn usable_names(entry: &Entry, scope: &Scope) -> Vec<String> {
     variables::references(entry).into_iter().filter_map(name).collect()
 }
 
-/// Where the server's key goes: to a secret that is missing, or else to the first header or
-/// variable that is named like a key.
-pub fn api_key(entry: &Entry, stored: &[String]) -> Option<ApiKey> {
+/// Where the server's key goes: to a secret that is missing, or else to the first header,
+/// variable or secret in an argument that is named like a key.
+pub fn api_key(entry: &Entry, scope: &Scope, stored: &[String]) -> Option<ApiKey> {
     let fields = if entry.transport.is_remote() { &entry.headers } else { &entry.env };
     let needed = usable_names(entry, &Scope::User);
     let Some(secret) = needed.into_iter().find(|name| !stored.contains(name)) else {
-        let name = fields.keys().find(|name| mask::names_a_secret(name))?;
+        // Not those in a URL, whose server may well sign in too.
+        let in_args = usable_names(&Entry { args: entry.args.clone(), ..Entry::default() }, scope);
+        // `PWD` is the shell's folder, and no password.
+        let mut names = fields.keys().chain(&in_args).filter(|name| *name != "PWD");
+        let name = names.find(|name| mask::names_a_secret(name))?;
         return Some(ApiKey { name: name.clone(), missing: false });
     };
     let reference = variables::secret_reference(&secret);

@@ -45,7 +45,7 @@ pub fn of(server: &Server, state: &State) -> ServerView {
         account_id: account.map(|account| account.id.clone()),
         error: definition.error.clone().or(setback.map(|setback| setback.failure.message.clone())),
         retry_at: setback.and_then(|setback| setback.retry_at),
-        api_key: secrets::api_key(entry, &server.hub.auth.secret_names(&id)),
+        api_key: secrets::api_key(entry, &server.id.scope, &server.hub.auth.secret_names(&id)),
         preset: definition.preset,
         revision: state.revision,
         id,

@@ -153,7 +153,8 @@ impl Registry {
             Scope::User => Ok(self.services.home.servers_file()),
             Scope::Project(root) => Ok(root.join(PROJECT_FILE)),
             Scope::Plugin(name) => bail!(
-                "This server comes with the plugin {name}. Switch it off, or remove the plugin"
+                "This server comes with the plugin {name}. Switch it off, remove the plugin, or add \
+                 a server of the same name, which takes its place"
             ),
         }
     }
