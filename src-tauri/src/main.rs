@@ -15,7 +15,7 @@ use anyhow::Result;
 use keyrack_core::config::id::digest;
 use keyrack_core::home::Home;
 use keyrack_core::{files, host};
-use tauri::{Manager, RunEvent};
+use tauri::{AppHandle, Manager, RunEvent};
 use tauri_plugin_window_state::StateFlags;
 
 use attachment::Attachment;
@@ -49,11 +49,6 @@ fn main() -> Result<()> {
                 window::show(app);
             }
         }))
-        .plugin(tauri_plugin_autostart::Builder::new().arg(HIDDEN).build())
-        .plugin(tauri_plugin_dialog::init())
-        .plugin(tauri_plugin_notification::init())
-        .plugin(tauri_plugin_opener::Builder::new().open_js_links_on_click(false).build())
-        .plugin(tauri_plugin_shell::init())
         .plugin(
             tauri_plugin_window_state::Builder::new()
                 .with_state_flags(StateFlags::SIZE | StateFlags::MAXIMIZED)
@@ -69,6 +64,7 @@ fn main() -> Result<()> {
             if wants_window(std::env::args()) {
                 window::open(app.handle());
             }
+            add_plugins(app.handle())?;
             tauri::async_runtime::spawn(attachment::keep(app.handle().clone()));
             #[cfg(unix)]
             tauri::async_runtime::spawn(quit_on_signal(app.handle().clone()));
@@ -86,12 +82,21 @@ fn main() -> Result<()> {
     Ok(())
 }
 
+/// The plugins that only the shell uses, so the window need not wait for them or run their scripts.
+fn add_plugins(app: &AppHandle) -> tauri::Result<()> {
+    app.plugin(tauri_plugin_autostart::Builder::new().arg(HIDDEN).build())?;
+    app.plugin(tauri_plugin_dialog::init())?;
+    app.plugin(tauri_plugin_notification::init())?;
+    app.plugin(tauri_plugin_opener::Builder::new().open_js_links_on_click(false).build())?;
+    app.plugin(tauri_plugin_shell::init())
+}
+
 fn wants_window(args: impl IntoIterator<Item = String>) -> bool {
     args.into_iter().all(|arg| arg != HIDDEN)
 }
 
 #[cfg(unix)]
-async fn quit_on_signal(app: tauri::AppHandle) -> Result<()> {
+async fn quit_on_signal(app: AppHandle) -> Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;

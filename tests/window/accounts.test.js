@@ -53,7 +53,6 @@ test('a person signs two servers in to two accounts', async (t) => {
 
   await t.test('the key switches that server alone', async () => {
     await page.click('Switch account for cf2');
-
     await visit(await app.browser(3), { account: HOME });
     await page.sees('.row', 'cf2', HOME, 'Connected');
     assert.deepEqual([await whoami('cf'), await whoami('cf2')], [WORK, HOME]);

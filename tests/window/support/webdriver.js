@@ -13,7 +13,6 @@ export const KEYS = {
   control: '\uE009',
   escape: '\uE00C',
   space: ' ',
-  right: '\uE014',
   down: '\uE015',
 };
 

@@ -69,7 +69,7 @@
       {const last = $derived(rows[PAGE - 1])}
       {#if rows.length}
         <Rows items={rows} key={({ id }) => id}>
-          {#snippet children(row, position)}<CallRow {row} {...position} />{/snippet}
+          {#snippet children(row, position)}<CallRow {row} {position} />{/snippet}
         </Rows>
       {:else if text || client || outcome || pages.length}
         <Empty

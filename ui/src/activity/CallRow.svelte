@@ -8,16 +8,15 @@
 </script>
 
 <script lang="ts">
-  import type { AriaAttributes } from 'svelte/elements';
-
   import { host } from '../api/host.svelte';
   import { send } from '../api/shell';
   import type { ActivityRow, Outcome } from '../api/types';
+  import type { Position } from '../components/Rows.svelte';
   import Status, { type State } from '../components/Status.svelte';
   import { dotted, duration, moment } from '../lib/format';
   import { attempt, toast } from '../lib/overlays.svelte';
 
-  let { row, ...position }: { row: ActivityRow } & AriaAttributes = $props();
+  let { row, position }: { row: ActivityRow; position: Position } = $props();
 
   const story = $derived(
     dotted(host.clientTitle(row.client), row.account && `as ${row.account}`, row.decision),
@@ -34,7 +33,7 @@
   }
 </script>
 
-<li class="row" {...position}>
+<li class="row" aria-posinset={position.number} aria-setsize={position.of}>
   <small class="when">{moment(row.at)}</small>
   <p class="grow">
     <code class="clip" title={row.tool}>{row.tool}</code>

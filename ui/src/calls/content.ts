@@ -1,6 +1,6 @@
 // Finds what there is to show in the result of a tool, a resource or a prompt.
 
-export type Part = { role?: string } & (
+type Part = { role?: string } & (
   | { is: 'text'; text: string }
   | { is: 'image' | 'audio'; url: string }
   | { is: 'json'; value: unknown }

@@ -1,4 +1,12 @@
 <!-- A long list of rows of one height. Only those in view exist, so its length costs nothing. -->
+<script lang="ts" module>
+  /** What a row tells a screen reader, which cannot count the rows that do not exist. */
+  export interface Position {
+    number: number;
+    of: number;
+  }
+</script>
+
 <script lang="ts" generics="T">
   import type { Snippet } from 'svelte';
   import { innerHeight } from 'svelte/reactivity/window';
@@ -16,7 +24,7 @@
     selected?: number;
     /** Without it a row keeps its place, so that a keystroke in a filter only refills the rows. */
     key?: (item: T) => unknown;
-    children: Snippet<[T, { 'aria-posinset': number; 'aria-setsize': number }]>;
+    children: Snippet<[T, Position]>;
   }
 
   let { items, selected = -1, key, children }: Props = $props();
@@ -46,7 +54,7 @@
   {@attach arrows('.open', 'down')}
 >
   {#each items.slice(first, first + fitting) as item, index (key?.(item) ?? first + index)}
-    {@render children(item, { 'aria-posinset': first + index + 1, 'aria-setsize': items.length })}
+    {@render children(item, { number: first + index + 1, of: items.length })}
   {/each}
 </ul>
 

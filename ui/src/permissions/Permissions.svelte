@@ -34,7 +34,7 @@
 
   {#if shown.length}
     <Rows items={shown}>
-      {#snippet children(view, position)}<RuleRow {view} {...position} />{/snippet}
+      {#snippet children(view, position)}<RuleRow {view} {position} />{/snippet}
     </Rows>
     <small class="order">
       Deny always wins, and then the most specific rule. With no rule, Keyrack asks you.

@@ -1,23 +1,23 @@
 <script lang="ts">
   import Trash from 'lucide-static/icons/trash-2.svg';
-  import type { AriaAttributes } from 'svelte/elements';
 
   import { host } from '../api/host.svelte';
   import { send } from '../api/shell';
   import type { RuleView } from '../api/types';
   import IconButton from '../components/IconButton.svelte';
+  import type { Position } from '../components/Rows.svelte';
   import { dotted, lastPart } from '../lib/format';
   import { attempt } from '../lib/overlays.svelte';
   import DecisionChoice, { DECISIONS } from './DecisionChoice.svelte';
 
-  let { view, ...position }: { view: RuleView } & AriaAttributes = $props();
+  let { view, position }: { view: RuleView; position: Position } = $props();
 
   const { rule, decision, scope } = $derived(view);
   const [, kind, source] = $derived(/^(project|plugin):(.*)/.exec(scope) ?? []);
   const server = $derived(kind && host.servers.find(({ id }) => id.endsWith(`@${scope}`))?.id);
 </script>
 
-<li class="row" {...position}>
+<li class="row" aria-posinset={position.number} aria-setsize={position.of}>
   <p class="grow">
     <code class="clip" title={rule}>{rule}</code>
     <small class="clip">

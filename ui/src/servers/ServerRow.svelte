@@ -2,10 +2,10 @@
   import Globe from 'lucide-static/icons/globe.svg';
   import KeyRound from 'lucide-static/icons/key-round.svg';
   import Terminal from 'lucide-static/icons/terminal.svg';
-  import type { AriaAttributes } from 'svelte/elements';
 
   import type { ServerView } from '../api/types';
   import IconButton from '../components/IconButton.svelte';
+  import type { Position } from '../components/Rows.svelte';
   import Status from '../components/Status.svelte';
   import Switch from '../components/Switch.svelte';
   import { count } from '../lib/format';
@@ -14,15 +14,16 @@
   import { keyAction, nextStep, switchServer } from './actions';
   import { STATUSES, summary } from './status';
 
-  let { server, ...position }: { server: ServerView } & AriaAttributes = $props();
+  let { server, position }: { server: ServerView; position: Position } = $props();
 
   const selected = $derived(place.server === server.id);
+  const { tone, text } = $derived(STATUSES[server.status]);
   const step = $derived(nextStep(server));
   const key = $derived(keyAction(server));
   const line = $derived(summary(server));
 </script>
 
-<li class={['row', { selected }]} {...position}>
+<li class={['row', { selected }]} aria-posinset={position.number} aria-setsize={position.of}>
   <button
     class="open grow"
     aria-expanded={selected}
@@ -34,7 +35,7 @@
       <span class="name clip">{server.name}</span>
       <small class="clip" title={line}>{line}</small>
     </span>
-    <span class="state"><Status {...STATUSES[server.status]} /></span>
+    <span class="state"><Status {tone} {text} /></span>
   </button>
   <span class="step muted">
     {#if step}

@@ -86,7 +86,7 @@
   {/if}
 
   <Rows items={shown} selected={shown.findIndex(({ id }) => id === place.server)}>
-    {#snippet children(server, position)}<ServerRow {server} {...position} />{/snippet}
+    {#snippet children(server, position)}<ServerRow {server} {position} />{/snippet}
   </Rows>
 
   {#snippet pane()}

@@ -10,7 +10,7 @@ import { attempt, openDialog, toast } from '../lib/overlays.svelte';
 import { reviewFolder } from '../projects/actions';
 import ServerForm from './form/ServerForm.svelte';
 
-export interface Step {
+interface Step {
   label: string;
   run: () => unknown;
 }
