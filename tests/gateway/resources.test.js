@@ -133,3 +133,21 @@ test('an update reaches only the clients that follow that resource on that serve
   });
   assert.deepEqual(heard(bystander, UPDATED), []);
 });
+
+test('a subscription outlasts an edit of its server, and keeps it from going idle', async (t) => {
+  const mock = await library(t, 'a');
+  const entry = { ...mock.ws, share: 'client', idleTimeout: 0.05 };
+  const { box, link, connect } = await gateway(t, { a: entry, other: entry });
+  const client = await connect();
+  await client.request('resources/subscribe', { uri: 'doc://same#keyrack=a' });
+
+  const again = mock.received.next(({ method }) => method === 'resources/subscribe');
+  box.writeServers({ a: { ...entry, timeout: 5 }, other: entry });
+  const { peer } = await again;
+  await client.call('mcp__other__show', { uri: '' });
+  await link.status('other', 'idle');
+  peer.send(JSON.stringify({ jsonrpc: '2.0', method: UPDATED, params: { uri: 'doc://same' } }));
+
+  assert.equal((await client.notified(UPDATED)).params.uri, 'doc://same#keyrack=a');
+  assert.ok(peer.open);
+});

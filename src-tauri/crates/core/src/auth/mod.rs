@@ -55,6 +55,12 @@ pub struct Standing {
     pub epoch: u64,
 }
 
+impl Standing {
+    pub fn account_id(&self) -> Option<&str> {
+        self.account.as_ref().map(|account| account.id.as_str())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct AccountRef {
     pub id: String,

@@ -68,6 +68,13 @@ impl Definition {
         Key { folder: Some(root.clone()), client, variables: variables.collect() }
     }
 
+    /// Whether a caller gets the same [`Self::key`] from both.
+    pub(super) fn has_same_keys(&self, other: &Self, scope: &Scope) -> bool {
+        self.entry.share == other.entry.share
+            && (!matches!(scope, Scope::Project(_))
+                || variables::references(&self.entry) == variables::references(&other.entry))
+    }
+
     /// The entry with its variables and secrets filled in, which `log` hides from then on.
     pub(super) async fn expand(
         &self,

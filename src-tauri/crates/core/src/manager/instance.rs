@@ -34,8 +34,6 @@ pub struct Instance {
     pub stop: CancellationToken,
     /// Asks the supervisor to try again now.
     pub nudge: Notify,
-    /// How many subscribers each resource has.
-    pub subscriptions: Mutex<BTreeMap<String, usize>>,
     usage: Mutex<Usage>,
 }
 
@@ -61,7 +59,6 @@ impl Instance {
             phase: watch::Sender::new(Phase::Connecting(None)),
             stop,
             nudge: Notify::new(),
-            subscriptions: Mutex::default(),
             usage: Mutex::new(Usage { users: 0, ended: Instant::now() }),
         })
     }
@@ -77,7 +74,7 @@ impl Instance {
         while deadline > Instant::now() {
             tokio::time::sleep_until(deadline).await;
             let usage = self.usage.lock();
-            deadline = timeout_from(&usage) + timeout;
+            deadline = if usage.users > 0 { Instant::now() } else { usage.ended } + timeout;
         }
     }
 
@@ -104,8 +101,11 @@ impl Instance {
         }
     }
 
-    pub fn subscribed_uris(&self) -> Vec<String> {
-        self.subscriptions.lock().keys().cloned().collect()
+    pub fn live_connection(&self) -> Option<Arc<Connection>> {
+        match &*self.phase.borrow() {
+            Phase::Connected(connection, _) => Some(connection.clone()),
+            _ => None,
+        }
     }
 }
 
@@ -115,8 +115,4 @@ impl Drop for Use {
         usage.users -= 1;
         usage.ended = Instant::now();
     }
-}
-
-fn timeout_from(usage: &Usage) -> Instant {
-    if usage.users > 0 { Instant::now() } else { usage.ended }
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::connection::Connection;
-use super::instance::{Instance, Use};
+use super::instance::Use;
 use super::phase::Phase;
-use super::{Catalogue, Place, Server, view};
+use super::{Catalogue, Place, Server, Subscription, view};
 use crate::auth::AccountRef;
 use crate::upstream::{Failure, FailureKind, Request};
 use crate::wire::{Json, Outcome};
@@ -19,27 +19,18 @@ pub struct Lease {
     in_use: Use,
 }
 
-/// Keeps a resource's updates coming, across reconnects, until dropped.
-pub struct Subscription {
-    uri: String,
-    server: Arc<Server>,
-    in_use: Use,
-}
-
 impl Server {
     /// Starts the instance for `place` if need be, and waits for it. The failure says what the
     /// person must do.
     pub async fn lease(self: &Arc<Self>, place: &Place) -> Result<Lease, Failure> {
-        let expected = self.account();
+        let expected = self.account_id();
         loop {
             let in_use = self.instance(place)?.begin_use();
             let Some(connection) = in_use.0.connection().await else { continue };
             let connection = connection.map_err(|failure| view::for_caller(self, failure))?;
             let account = self.account();
-            let id =
-                |account: &Option<AccountRef>| account.as_ref().map(|account| account.id.clone());
-            if in_use.0.stop.is_cancelled() || (expected.is_some() && id(&expected) != id(&account))
-            {
+            let id = account.as_ref().map(|account| &account.id);
+            if in_use.0.stop.is_cancelled() || (expected.is_some() && expected.as_ref() != id) {
                 return Err(changed(self));
             }
             let catalogue = connection.catalogue();
@@ -59,14 +50,10 @@ impl Lease {
 
     /// The inner error is the server's own refusal.
     pub async fn subscribe(&self, uri: &str) -> Result<Result<Subscription, Json>, Failure> {
-        let instance = &self.in_use.0;
-        *instance.subscriptions.lock().entry(uri.into()).or_default() += 1;
-        let subscription = Subscription {
-            uri: uri.into(),
-            server: self.server.clone(),
-            in_use: instance.begin_use(),
-        };
-        let outcome = self.connection.session.set_subscriptions(instance.subscribed_uris()).await;
+        let key = &self.in_use.0.key;
+        let subscription = Subscription::new(&self.server, key, uri);
+        let uris = self.server.subscribers.uris(key);
+        let outcome = self.connection.session.set_subscriptions(uris).await;
         Ok(outcome.map_err(|failure| self.learn_from(failure))?.map(|_| subscription))
     }
 
@@ -85,37 +72,6 @@ impl Lease {
             _ => {}
         }
         view::for_caller(&self.server, failure)
-    }
-}
-
-impl Drop for Subscription {
-    fn drop(&mut self) {
-        // The instance may have been replaced since, and its subscriptions handed on.
-        let Some(instance) = self.server.running(&self.in_use.0.key) else { return };
-        if instance.unsubscribe(&self.uri)
-            && let Some(connection) = instance.live_connection()
-        {
-            tokio::spawn(async move {
-                connection.session.set_subscriptions(instance.subscribed_uris()).await
-            });
-        }
-    }
-}
-
-impl Instance {
-    fn live_connection(&self) -> Option<Arc<Connection>> {
-        match &*self.phase.borrow() {
-            Phase::Connected(connection, _) => Some(connection.clone()),
-            _ => None,
-        }
-    }
-
-    /// Returns whether that was the resource's last subscriber.
-    fn unsubscribe(&self, uri: &str) -> bool {
-        let mut subscriptions = self.subscriptions.lock();
-        let Some(count) = subscriptions.get_mut(uri) else { return false };
-        *count -= 1;
-        *count == 0 && subscriptions.remove(uri).is_some()
     }
 }
 

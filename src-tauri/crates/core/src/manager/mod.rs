@@ -11,6 +11,7 @@ mod instance;
 mod lease;
 mod phase;
 mod server;
+mod subscriptions;
 mod supervisor;
 mod view;
 
@@ -26,8 +27,9 @@ pub use self::catalogue::Catalogue;
 pub use self::connection::Notice;
 pub use self::definition::{Definition, is_provided_variable};
 use self::hub::Hub;
-pub use self::lease::{Lease, Subscription};
+pub use self::lease::Lease;
 pub use self::server::Server;
+pub use self::subscriptions::Subscription;
 use crate::api::Caller;
 use crate::auth::Auth;
 use crate::config::id::{Scope, ServerId};

@@ -10,6 +10,7 @@ use super::catalogue::Binding;
 use super::hub::Hub;
 use super::instance::{Instance, Key};
 use super::phase::Phase;
+use super::subscriptions::Subscribers;
 use super::supervisor::Supervisor;
 use super::{Catalogue, Definition, Place, view};
 use crate::api::Event;
@@ -23,6 +24,7 @@ pub struct Server {
     pub id: ServerId,
     pub log: Arc<ServerLog>,
     pub(super) hub: Arc<Hub>,
+    pub(super) subscribers: Subscribers,
     state: Mutex<State>,
     published: watch::Sender<()>,
 }
@@ -53,6 +55,7 @@ impl Server {
             id,
             log,
             hub: hub.clone(),
+            subscribers: Subscribers::default(),
             state: Mutex::new(state),
             published: watch::Sender::new(()),
         });
@@ -91,6 +94,10 @@ impl Server {
 
     pub fn account(&self) -> Option<AccountRef> {
         self.state.lock().standing.account.clone()
+    }
+
+    pub fn account_id(&self) -> Option<String> {
+        self.state.lock().standing.account_id().map(Into::into)
     }
 
     /// Kept through outages and restarts, and dropped when the account or target changes.
@@ -136,10 +143,8 @@ impl Server {
     pub(super) fn follow_account(self: &Arc<Self>) {
         let standing = self.hub.auth.standing(&self.id);
         let mut state = self.state.lock();
-        let account_id =
-            |standing: &Standing| standing.account.as_ref().map(|account| account.id.clone());
         if standing.epoch != state.standing.epoch
-            || account_id(&standing) != account_id(&state.standing)
+            || standing.account_id() != state.standing.account_id()
         {
             self.change(&mut state, |state| state.standing = standing);
         } else if standing != state.standing {
@@ -234,10 +239,12 @@ impl Server {
             return self.revise(state);
         }
 
-        let unchanged = former.into_values().filter(|instance| instance.definition == definition);
-        for instance in unchanged {
-            let successor = self.spawn(state, instance.key.clone());
-            successor.subscriptions.lock().clone_from(&instance.subscriptions.lock());
+        for instance in former.into_values() {
+            let is_wanted =
+                instance.definition == definition || self.subscribers.has(&instance.key);
+            if is_wanted && definition.has_same_keys(&instance.definition, &self.id.scope) {
+                self.spawn(state, instance.key.clone());
+            }
         }
         let Entry { start, share, .. } = *definition.entry;
         let always_runs = start == Start::Launch && share == Share::All;
@@ -284,10 +291,7 @@ impl Server {
 
 impl State {
     fn binding(&self) -> Binding {
-        Binding::new(
-            &self.definition.entry,
-            self.standing.account.as_ref().map(|account| account.id.as_str()),
-        )
+        Binding::new(&self.definition.entry, self.standing.account_id())
     }
 
     /// False for an instance that has been replaced, whose last words no longer count.

@@ -95,7 +95,7 @@ impl Supervisor {
         server.enter(instance, Phase::Connected(connection.clone(), None));
 
         let keeping_current = async {
-            let uris = instance.subscribed_uris();
+            let uris = server.subscribers.uris(&instance.key);
             if !uris.is_empty()
                 && !matches!(connection.session.set_subscriptions(uris).await, Ok(Ok(_)))
             {
@@ -154,12 +154,18 @@ impl Supervisor {
         let Some(timeout) = entry.idle_timeout.map(|seconds| seconds.duration()).or(default) else {
             return pending().await;
         };
-        // A first download takes as long as it takes, and a failure stays in sight.
+        // A first download takes as long as it takes. A failure stays in sight, but a project or
+        // client that has left is no reason to keep trying.
+        let may_stop = |phase: &Phase| match phase.status() {
+            Status::Connected => true,
+            Status::Reconnecting => !is_shared,
+            _ => false,
+        };
         let mut phases = self.instance.phase.subscribe();
         loop {
-            let _ = phases.wait_for(|phase| phase.status() == Status::Connected).await;
+            let _ = phases.wait_for(may_stop).await;
             self.instance.unused_for(timeout).await;
-            if phases.borrow().status() == Status::Connected {
+            if may_stop(&phases.borrow()) && !self.server.subscribers.has(&self.instance.key) {
                 return;
             }
         }
