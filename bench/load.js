@@ -32,12 +32,12 @@ export async function instantSite(box, name, guard) {
  * `'small'`, `{rows}`, `{textBytes}` or `{list}`.
  */
 export function timeCalls(
-  { box, route, toolOf, servers },
+  { box, route, toolOf, servers, modern = false },
   work,
   { clients = 1, seconds = 1 } = {},
 ) {
   const targets = servers.map((server) => ({ server, tool: toolOf(server) }));
-  return order(box, { call: { route, targets, work, clients, seconds } });
+  return order(box, { call: { route, targets, work, clients, modern, seconds } });
 }
 
 /** Runs `keyrack` for each step `[args, text that it must print]`, and gives their median times. */

@@ -10,7 +10,8 @@ import { medianOf, timed } from '../timing.js';
 export const rows = {
   async calls(_, { bridge, http, size }) {
     const figures = [];
-    for (const [name, way] of Object.entries({ bridge, HTTP: http })) {
+    const ways = { bridge, 'bridge, 2026-07-28 client': { ...bridge, modern: true }, HTTP: http };
+    for (const [name, way] of Object.entries(ways)) {
       // The same servers at both sizes, or the processor's caches would be what is measured.
       const few = { ...way, servers: way.servers.slice(-20) };
       const time = async (work) => (await timeCalls(few, work)).median;

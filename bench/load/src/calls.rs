@@ -19,6 +19,7 @@ pub struct Load {
     targets: Vec<Target>,
     work: Work,
     clients: usize,
+    modern: bool,
     seconds: f64,
 }
 
@@ -51,7 +52,7 @@ impl Load {
     pub fn run(&self) -> Result<Timing> {
         let mut workers = Vec::new();
         for number in 0..self.clients {
-            let client = Client::connect(&self.route)?;
+            let client = Client::connect(&self.route, self.modern)?;
             workers.push(Worker { load: self, number, client, calls: 0, checked: String::new() });
         }
         run_together(&mut workers, WARM_UP)?;
@@ -99,7 +100,7 @@ impl Worker<'_> {
 
     fn call(&mut self, target: &Target, wish: &Wish) -> Result<Duration> {
         let params = json!({ "name": target.tool, "arguments": wish });
-        let (text, time) = self.client.request("tools/call", &params)?;
+        let (text, time) = self.client.request("tools/call", params)?;
         if text != self.checked {
             let (got, expected) =
                 (serde_json::from_str::<Value>(&text)?, wish.result(&target.server));
@@ -111,7 +112,7 @@ impl Worker<'_> {
     }
 
     fn list(&mut self, count: usize) -> Result<Duration> {
-        let (text, time) = self.client.request("tools/list", &json!({}))?;
+        let (text, time) = self.client.request("tools/list", json!({}))?;
         if text != self.checked {
             let list: Value = serde_json::from_str(&text)?;
             let tools = list["tools"].as_array().into_iter().flatten();

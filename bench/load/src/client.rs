@@ -1,4 +1,4 @@
-//! A handshake-era MCP client with one request in flight.
+//! An MCP client with one request in flight.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
@@ -25,6 +25,8 @@ pub enum Route {
 
 pub struct Client {
     pipe: Pipe,
+    /// What a modern client adds to each request.
+    meta: Option<Value>,
     last_id: u64,
 }
 
@@ -41,11 +43,23 @@ struct Reply<'a> {
 }
 
 impl Client {
-    pub fn connect(route: &Route) -> Result<Self> {
-        let mut client = Self { pipe: Pipe::open(route)?, last_id: 0 };
+    /// Only a stdio route can be `modern`, since HTTP would need more headers.
+    pub fn connect(route: &Route, modern: bool) -> Result<Self> {
         let info = json!({ "name": "bench", "version": "1.0.0" });
+        let meta = modern.then(|| {
+            json!({
+                "progressToken": 1,
+                "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+                "io.modelcontextprotocol/clientCapabilities": { "elicitation": {} },
+                "io.modelcontextprotocol/clientInfo": info,
+            })
+        });
+        let mut client = Self { pipe: Pipe::open(route)?, meta, last_id: 0 };
+        if modern {
+            return Ok(client);
+        }
         let params = json!({ "protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": info });
-        client.request("initialize", &params)?;
+        client.request("initialize", params)?;
         client.pipe.send("{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")?;
         if let Pipe::Http { .. } = client.pipe {
             client.pipe.receive()?;
@@ -54,7 +68,10 @@ impl Client {
     }
 
     /// The result, and the time from sending the request until the reply was read as JSON.
-    pub fn request(&mut self, method: &str, params: &Value) -> Result<(String, Duration)> {
+    pub fn request(&mut self, method: &str, mut params: Value) -> Result<(String, Duration)> {
+        if let Some(meta) = &self.meta {
+            params["_meta"] = meta.clone();
+        }
         self.last_id += 1;
         let id = self.last_id;
         let request = format!(
