@@ -69,6 +69,13 @@ test('after a stop, only a request makes a bridge start a host', async (t) => {
   assert.equal((await client.close()).code, 0);
 });
 
+test('a first line that is not JSON is answered too', async (t) => {
+  const client = await (await sandbox(t)).bridge({ handshake: false });
+  client.send('{"jsonrpc":"2.0","id":1,"method":');
+  const { error } = await client.received.find(({ id }) => id === 1);
+  assert.equal(error.code, -32700);
+});
+
 test('a call that finishes while the host stops gets its whole reply', async (t) => {
   const release = deferred();
   const mock = await mockServer(t, { tools: { last: () => release.promise } });
@@ -148,4 +155,17 @@ test("a project's servers go to the clients in it, by folder or by roots", async
     await changed;
     assert.ok(!(await seesIt(client)));
   }
+});
+
+test("one client's instance is not retried for ever once that client is quiet", async (t) => {
+  const mock = await mockServer(t);
+  const entry = { ...mock.ws, share: 'client', idleTimeout: 0.05 };
+  const { link, connect } = await gateway(t, { a: entry });
+  await link.status('a', 'idle');
+  await mock.web.stop();
+
+  assert.ok((await (await connect()).call('mcp__a__echo')).isError);
+
+  await link.events.find(({ type, data }) => type === 'server' && data.status === 'reconnecting');
+  await link.status('a', 'idle');
 });

@@ -30,11 +30,7 @@ impl Default for Board {
 impl Board {
     /// An event that changes nothing is dropped, so a part may publish whenever in doubt.
     pub fn publish(&self, event: Event) {
-        let mut snapshot = self.snapshot.lock();
-        if snapshot.apply(&event) {
-            // Sent under the lock, so that a follower's snapshot and stream never overlap.
-            let _ = self.events.send(Arc::new(event));
-        }
+        self.apply(&mut self.snapshot.lock(), event);
     }
 
     /// Shows or clears the one problem that `subject`, usually a file's path, can have.
@@ -44,10 +40,7 @@ impl Board {
         problems.retain(|problem| problem.subject != subject);
         problems.extend(message.map(|message| Problem { subject: subject.into(), message }));
         problems.sort_by(|a, b| a.subject.cmp(&b.subject));
-        let event = Event::Problems(problems);
-        if snapshot.apply(&event) {
-            let _ = self.events.send(Arc::new(event));
-        }
+        self.apply(&mut snapshot, Event::Problems(problems));
     }
 
     pub fn read<T>(&self, look: impl FnOnce(&Snapshot) -> T) -> T {
@@ -73,6 +66,13 @@ impl Board {
     pub fn attend(self: &Arc<Self>) -> Attendance {
         self.people.fetch_add(1, Ordering::Relaxed);
         Attendance(self.clone())
+    }
+
+    /// Sends under the lock, so that a follower's snapshot and stream never overlap.
+    fn apply(&self, snapshot: &mut Snapshot, event: Event) {
+        if snapshot.apply(&event) {
+            let _ = self.events.send(Arc::new(event));
+        }
     }
 }
 

@@ -5,6 +5,7 @@ pub mod auth;
 pub mod board;
 pub mod clients;
 pub mod config;
+mod diff;
 pub mod doctor;
 pub mod files;
 pub mod gate;

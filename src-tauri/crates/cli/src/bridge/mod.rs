@@ -15,7 +15,7 @@ use keyrack_core::gateway::{self, BridgeOptions};
 use keyrack_core::home::Home;
 use keyrack_core::host::{self, Connection, IfNoHost};
 use keyrack_core::wire::{Line, LineReader};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, oneshot};
 
 use ledger::Ledger;
@@ -44,14 +44,11 @@ pub fn run(home: &Home, options: BridgeOptions) -> Result<()> {
     outcome?
 }
 
-type HostLines = LineReader<Box<dyn AsyncRead + Send + Unpin>>;
-type HostWriter = Box<dyn AsyncWrite + Send + Unpin>;
-
 struct Bridge {
     home: Home,
     options: BridgeOptions,
     ledger: Ledger,
-    host: Mutex<Option<HostWriter>>,
+    host: Mutex<Option<host::Writer>>,
 }
 
 impl Bridge {
@@ -89,7 +86,7 @@ impl Bridge {
 
     async fn connect(
         self: &Arc<Self>,
-        host: &mut Option<HostWriter>,
+        host: &mut Option<host::Writer>,
         if_no_host: IfNoHost,
     ) -> Result<()> {
         let Connection { lines, mut writer } =
@@ -101,14 +98,14 @@ impl Bridge {
     }
 
     /// Boxed because it calls `connect`, which calls it.
-    fn serve_host(self: Arc<Self>, mut lines: HostLines) -> BoxFuture<'static, ()> {
+    fn serve_host(self: Arc<Self>, mut lines: host::Lines) -> BoxFuture<'static, ()> {
         Box::pin(async move {
             while let Ok(Some(Line::Text(text))) = lines.next().await {
                 // A host that is killed can leave half a line.
                 if lines.has_ended() {
                     break;
                 }
-                self.ledger.received(&text, stdio::print);
+                self.ledger.received(text, stdio::print);
             }
             let mut host = self.host.lock().await;
             *host = None;
@@ -132,6 +129,6 @@ impl Bridge {
     }
 
     fn give_up(&self, reason: &str) {
-        self.ledger.abandon(reason).iter().for_each(stdio::print_frame);
+        self.ledger.abandon(reason).iter().for_each(|reply| stdio::print(&reply.encode()));
     }
 }

@@ -4,7 +4,6 @@ use std::io::{self, Read, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use keyrack_core::wire::Frame;
 use tokio::io::{AsyncRead, ReadBuf};
 
 const READ_BYTES: usize = 16 * 1024;
@@ -35,10 +34,4 @@ pub fn print(line: &[u8]) {
     if written.is_err() {
         std::process::exit(0);
     }
-}
-
-pub fn print_frame(frame: &Frame) {
-    let mut line = Vec::new();
-    frame.encode(&mut line);
-    print(&line);
 }

@@ -38,7 +38,7 @@ impl ServerId {
 
     /// A tool's name in the window, the command line and rules.
     pub fn tool_name(&self, tool: &str) -> String {
-        format!("mcp__{}__{tool}", self.name)
+        ["mcp__", &self.name, "__", tool].concat()
     }
 }
 
@@ -63,5 +63,5 @@ impl fmt::Display for ServerId {
 
 /// SHA-256 in hexadecimal, for telling later whether something is still the same.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }

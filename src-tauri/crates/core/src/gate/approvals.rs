@@ -17,6 +17,9 @@ use crate::host;
 use crate::upstream::Peer;
 use crate::wire::{Json, Object};
 
+/// How long the app may take to attach before it is opened again.
+const APP_START: Duration = Duration::from_secs(10);
+
 impl Gate {
     pub fn answer_approval(&self, id: u64, answer: Answer) -> Result<()> {
         self.approvals.answer(id, answer)
@@ -86,7 +89,7 @@ impl Gate {
         let (mut servers, mut settings) =
             (self.manager.changes(), self.services.settings.changes());
         loop {
-            if call.server.account().map(|account| account.id).as_deref() != subject.account_id() {
+            if call.server.account_id().as_deref() != subject.account_id() {
                 return Err(Refusal::AccountChanged);
             }
             // The catalogue is dropped when the server gets another target or key.
@@ -117,9 +120,6 @@ impl Gate {
         self.services.settings.current().preferences.approval_timeout.duration()
     }
 }
-
-/// How long the app may take to attach before it is opened again.
-const APP_START: Duration = Duration::from_secs(10);
 
 /// A client that names no kind of elicitation shows forms.
 fn shows_forms(peer: &dyn Peer) -> bool {

@@ -1,23 +1,21 @@
 //! A person using a server directly, from the window or the command line.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use async_trait::async_trait;
 use futures::future::join_all;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
-use url::Url;
 
+use super::front_end::FrontEnd;
 use super::questions::Asker;
 use super::{Call, CallError, Consent, Gate, Questions, policy, record, rules, waiting};
-use crate::api::calls::{CallResult, CallTool, Progress};
-use crate::api::{self, Code, Event};
-use crate::board::Board;
+use crate::api::calls::{CallResult, CallTool};
+use crate::api::{self, Code};
 use crate::manager::{Place, Server};
 use crate::upstream::{Peer, Request};
 use crate::wire::{Json, Object, Outcome};
@@ -162,42 +160,6 @@ impl NamedCalls {
         let (cancel, cancelled) = oneshot::channel();
         calls.insert(id, cancel);
         Ok(cancelled)
-    }
-}
-
-struct FrontEnd {
-    board: Arc<Board>,
-    questions: Arc<Questions>,
-    root: Option<PathBuf>,
-    asker: Asker,
-}
-
-#[async_trait]
-impl Peer for FrontEnd {
-    fn capabilities(&self) -> Json {
-        let mut capabilities = json!({ "roots": {} });
-        if self.questions.can_ask(&self.asker) {
-            capabilities["elicitation"] = json!({ "form": {}, "url": {} });
-        }
-        Json::of(&capabilities)
-    }
-
-    fn notify(&self, method: &str, params: Object) {
-        if method == "notifications/progress"
-            && let Some((call, progress)) = self.asker.call.clone().zip(params.read("progress"))
-        {
-            let (total, message) = (params.read("total"), params.read("message"));
-            self.board.publish(Event::Progress(Progress { call, progress, total, message }));
-        }
-    }
-
-    async fn ask(&self, method: &str, params: Object) -> Outcome {
-        if method != "roots/list" {
-            return self.questions.ask(&self.asker, method, params).await;
-        }
-        let uris = self.root.iter().filter_map(|root| Url::from_file_path(root).ok());
-        let roots: Vec<_> = uris.map(|uri| json!({ "uri": uri })).collect();
-        Ok(Json::of(&json!({ "roots": roots })))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Changing the rules: by a person's command or answer, or because a server moved.
+//! Changing the rules, by a person's command or answer.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,13 +10,9 @@ use super::policy::{self, Subject};
 use super::rules::{self, Index, Rule};
 use crate::api::permissions::Decision;
 use crate::api::{self, Code};
-use crate::config::id::{Scope, ServerId};
+use crate::config::id::Scope;
 use crate::config::settings::{Pin, Rules, Settings};
 use crate::manager::Server;
-
-/// A server's rules, each without the server's name.
-#[derive(Default)]
-pub struct Belongings(Vec<(Decision, String, Option<Pin>)>);
 
 impl Gate {
     /// The rule goes to the scope of `server`, or of the server that it names in `project`.
@@ -82,47 +78,6 @@ impl Gate {
             Ok(())
         })
         .await
-    }
-
-    /// Takes away what was allowed or denied of a server, for a rename or an undo.
-    /// Called while the manager still has the server.
-    pub fn detach(&self, settings: &mut Settings, server: &ServerId) -> Belongings {
-        let rules = settings.rules(&server.scope).cloned().unwrap_or_default();
-        let mut belongings = Belongings::default();
-        for (decision, text) in rules::each(&rules) {
-            let Some(tail) = text.strip_prefix(&server.tool_name("")) else { continue };
-            let Ok(rule) = Rule::parse(text) else { continue };
-            let pin = rules.pins.get(text);
-            if decision == Decision::Allow && !self.owns(server, rule, pin) {
-                continue;
-            }
-            belongings.0.push((decision, tail.into(), pin.cloned()));
-            // A deny or ask rule that also holds for another server stays for that one.
-            if decision == Decision::Allow || !self.is_shared(server, rule) {
-                take(settings.rules_mut(&server.scope), text, decision);
-            }
-        }
-        belongings
-    }
-
-    pub fn attach(&self, settings: &mut Settings, server: &ServerId, belongings: &Belongings) {
-        for (decision, tail, pin) in &belongings.0 {
-            let text = server.tool_name(tail);
-            let is_ambiguous = Rule::parse(&text).is_ok_and(Rule::is_ambiguous);
-            let pin = pin.clone().or_else(|| is_ambiguous.then(Pin::default));
-            let pin = pin.map(|pin| Pin { server: server.name.clone(), ..pin });
-            add(settings.rules_mut(&server.scope), &text, *decision, pin);
-        }
-    }
-
-    /// For a server that now points at another origin or program.
-    pub fn drop_allow_rules(&self, settings: &mut Settings, server: &ServerId) {
-        let rules = settings.rules(&server.scope).cloned().unwrap_or_default();
-        for text in &rules.allow {
-            if Rule::parse(text).is_ok_and(|rule| self.owns(server, rule, rules.pins.get(text))) {
-                take(settings.rules_mut(&server.scope), text, Decision::Allow);
-            }
-        }
     }
 
     /// Leaves deny rules alone: an answer never lifts one.
@@ -202,18 +157,9 @@ impl Gate {
         });
         self.named(name?, project)
     }
-
-    fn owns(&self, server: &ServerId, rule: Rule, pin: Option<&Pin>) -> bool {
-        rule.owner(pin, policy::exists(&self.manager, &server.scope)) == Some(&server.name)
-    }
-
-    fn is_shared(&self, server: &ServerId, rule: Rule) -> bool {
-        let exists = |name| self.manager.get(&ServerId::new(&server.scope, name));
-        rule.readings().any(|(name, _)| name != server.name && exists(name).is_some())
-    }
 }
 
-fn add(rules: &mut Rules, text: &str, decision: Decision, pin: Option<Pin>) {
+pub(super) fn add(rules: &mut Rules, text: &str, decision: Decision, pin: Option<Pin>) {
     let list = list(rules, decision);
     if !list.iter().any(|rule| rule == text) {
         list.push(text.into());

@@ -1,12 +1,14 @@
 //! The one gate that every tool call passes: it decides, forwards and records.
 //!
 //! `call` is the path itself. It reads `policy`, which applies `rules`, and turns to `approvals`
-//! when no rule allows. `edits` and `review` change the rules.
+//! when no rule allows. `edits`, `review` and `belongings` change the rules.
 
 mod approvals;
+mod belongings;
 mod call;
 mod direct;
 mod edits;
+mod front_end;
 mod policy;
 mod preview;
 mod questions;
@@ -26,9 +28,9 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::belongings::Belongings;
 pub use self::call::{Call, CallError, Consent};
 pub use self::direct::Direct;
-pub use self::edits::Belongings;
 use self::policy::{Policy, Verdict};
 pub use self::questions::Questions;
 use self::rules::Rule;
@@ -101,7 +103,7 @@ impl Gate {
         views.collect()
     }
 
-    /// Refuses new calls, gives those under way a few seconds, and writes the record.
+    /// Refuses new calls, and gives those under way a few seconds.
     pub async fn shut_down(&self) {
         self.calls.close();
         self.stopping.cancel();
@@ -109,7 +111,6 @@ impl Gate {
             self.stopped.cancel();
             self.calls.wait().await;
         }
-        self.services.store.flush().await;
     }
 
     /// Never behind the settings, so a new deny rule holds from the very next call.

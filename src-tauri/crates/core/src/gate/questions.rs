@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use rmcp::model::ErrorCode;
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -16,7 +15,7 @@ use crate::limits::MB;
 use crate::manager::AskPerson;
 use crate::services::Services;
 use crate::upstream::Peer;
-use crate::wire::{self, Json, Object, Outcome};
+use crate::wire::{ErrorCode, Json, Object, Outcome, error};
 
 pub(super) const ELICIT: &str = "elicitation/create";
 const QUESTION_BYTES: usize = MB;
@@ -51,10 +50,9 @@ impl Questions {
     pub(super) async fn ask(&self, asker: &Asker, method: &str, params: Object) -> Outcome {
         if method != ELICIT {
             let message = format!("No connected client can answer {method}");
-            return Err(wire::error(ErrorCode::METHOD_NOT_FOUND.0, &message));
+            return Err(error::new(ErrorCode::METHOD_NOT_FOUND, &message));
         }
-        let question = read(asker, &params)
-            .map_err(|message| wire::error(ErrorCode::INVALID_PARAMS.0, message))?;
+        let question = read(asker, &params).map_err(error::invalid_params)?;
         let schema = question.schema.clone().unwrap_or_default();
         let post =
             || self.waiting.post(&asker.server.to_string(), |id| Question { id, ..question });

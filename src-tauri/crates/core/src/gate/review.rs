@@ -3,10 +3,8 @@
 //! `settings.json` has the digest that decides. `state.db` has only the text to compare with.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use similar::TextDiff;
 
 use super::policy::{self, Policy, Subject, Verdict};
 use super::rules::{self, Rule};
@@ -14,9 +12,9 @@ use super::{Gate, edits};
 use crate::api::permissions::{Decision, Review, ToolChange};
 use crate::config::id::{ServerId, digest};
 use crate::config::settings::{Pin, Settings};
+use crate::diff;
 
-/// Past this the diff is coarser, but still right.
-const DIFF_TIME: Duration = Duration::from_millis(20);
+const CONTEXT_LINES: usize = 3;
 /// Stands in a pin for an account's id, and equals none.
 const FORMER_KEY: &str = "the former key";
 
@@ -79,9 +77,7 @@ impl Gate {
             pin.definition.as_ref().filter(|pinned| **pinned != digest(&now)).map(|pinned| {
                 // Without the former text, the whole definition shows as new.
                 let former = self.services.store.get(&text_key(pinned)).unwrap_or_default();
-                let former = String::from_utf8_lossy(&former);
-                let lines = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&*former, &*now);
-                lines.unified_diff().to_string()
+                diff::unified(&String::from_utf8_lossy(&former), &now, CONTEXT_LINES, str::to_owned)
             });
         let former_account = (pin.account.as_deref() != subject.account_id())
             .then(|| self.account_label(pin.account.as_deref()));

@@ -3,9 +3,10 @@
 //! `__` is legal in the names of both servers and tools, so `mcp__a__b__c` has two readings.
 //! A deny or ask rule holds for all of its readings, and an allow rule for at most one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
+use foldhash::HashMap;
 
 use crate::api::permissions::Decision;
 use crate::config::id::{Scope, ServerId};

@@ -4,6 +4,7 @@
 //! lists from that client's `view` and forwards the rest.
 
 mod belongings;
+mod clients;
 mod http;
 mod outbox;
 mod protocol;

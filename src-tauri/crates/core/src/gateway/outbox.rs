@@ -35,17 +35,11 @@ impl Outbox {
 
     /// Drops the frame if the client is far behind, so that it holds up nobody.
     pub fn offer(&self, frame: &Frame) {
-        let text = encode(frame);
+        let text = frame.encode();
         if let Ok(_room) = self.room.clone().try_acquire_many_owned(weight(&text)) {
             let _ = self.queue.send(Message { text, _room });
         }
     }
-}
-
-pub fn encode(frame: &Frame) -> Vec<u8> {
-    let mut text = Vec::new();
-    frame.encode(&mut text);
-    text
 }
 
 /// Capped, so that a message of any size fits, and small ones still pass beside it.

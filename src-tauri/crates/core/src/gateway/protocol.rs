@@ -1,25 +1,21 @@
 //! The terms on which a client speaks: its revision and what it can do.
 
 use bytes::Bytes;
-use rmcp::model::ErrorCode;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
-use super::outbox::encode;
-use crate::upstream::Era;
-use crate::wire::{self, Frame, Json, Object, Remains};
+use crate::upstream::{Era, MODERN};
+use crate::wire::meta::{self, CAPABILITIES, LOG_LEVEL, VERSION};
+use crate::wire::{self, ErrorCode, Frame, Json, Object, Remains, error};
 
-pub const MODERN: &str = "2026-07-28";
 /// Newest first.
 pub const LEGACY: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
-pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
-pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
-const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
-const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
-const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 const TASKS: &str = "io.modelcontextprotocol/tasks";
+
+/// A legacy server's way of saying that the person must first open a link.
+pub const LINK_REQUIRED: ErrorCode = ErrorCode(-32042);
 
 /// Marks the params of a request that a bridge repeats to a new host.
 pub const RESUMED: &str = "keyrack/resumed";
@@ -65,7 +61,7 @@ impl Terms {
         if revision != MODERN {
             let data = json!({ "supported": [MODERN], "requested": revision });
             let message = format!("Use {MODERN}, or initialize for an earlier revision");
-            return Err(error_with(ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, &message, &data));
+            return Err(error::with_data(ErrorCode::UNSUPPORTED_PROTOCOL_VERSION, &message, &data));
         }
         let capabilities = without_tasks(capabilities);
         Ok(Self { revision: MODERN, capabilities, log_level: meta.read(LOG_LEVEL) })
@@ -86,15 +82,6 @@ impl Terms {
     }
 }
 
-pub fn meta(params: &Object) -> Object {
-    params.get("_meta").and_then(Json::object).unwrap_or_default()
-}
-
-pub fn with_meta(params: Object, key: &str, value: Json) -> Object {
-    let meta = meta(&params).with(key, value);
-    params.with("_meta", meta.to_json())
-}
-
 /// Present in every modern request, and in no other.
 pub fn stated_revision(meta: &Object) -> Option<String> {
     meta.read(VERSION)
@@ -108,7 +95,7 @@ pub fn server_info() -> Json {
 pub fn private_result(result: Object, era: Era) -> Json {
     match era {
         Era::Legacy => result,
-        Era::Modern => with_meta(result, SERVER_INFO, server_info())
+        Era::Modern => meta::with(result, meta::SERVER, server_info())
             .with("resultType", Json::of("complete"))
             .with("ttlMs", Json::of(&0))
             .with("cacheScope", Json::of("private")),
@@ -121,35 +108,21 @@ pub fn tool_error(message: &str) -> Json {
     Json::of(&json!({ "content": [{ "type": "text", "text": message }], "isError": true }))
 }
 
-pub fn error(code: ErrorCode, message: &str) -> Json {
-    wire::error(code.0, message)
-}
-
-pub fn error_with(code: ErrorCode, message: &str, data: &Value) -> Json {
-    Json::of(&json!({ "code": code, "message": message, "data": data }))
-}
-
-pub fn invalid_params(message: &str) -> Json {
-    error(ErrorCode::INVALID_PARAMS, message)
-}
-
 pub fn lacks_terms() -> Json {
-    invalid_params(&format!("Send initialize first, or {VERSION} and {CAPABILITIES} in _meta"))
-}
-
-pub fn code_of(error: &Json) -> Option<ErrorCode> {
-    error.get("code")?.read()
+    error::invalid_params(&format!(
+        "Send initialize first, or {VERSION} and {CAPABILITIES} in _meta"
+    ))
 }
 
 /// The encoded reply to a message that is not taken in. Its id may be unknown.
 pub fn refusal(id: Option<Json>, error: Json) -> Vec<u8> {
-    encode(&Frame::Response { id: id.unwrap_or(Json::NULL), outcome: Err(error) })
+    Frame::Response { id: id.unwrap_or(Json::NULL), outcome: Err(error) }.encode()
 }
 
 /// The refusal of a client's line that was skipped for its size.
 pub fn too_long(size: usize, head: &Bytes, tail: &[u8]) -> Vec<u8> {
     let message = format!("Keyrack refused the request: {}", wire::too_large(size));
-    refusal(Remains::of(head, tail).id, error(ErrorCode::INVALID_REQUEST, &message))
+    refusal(Remains::of(head, tail).id, error::new(ErrorCode::INVALID_REQUEST, &message))
 }
 
 /// The id of an encoded reply, and whether it is a result. Both come first, so no more is read.

@@ -1,18 +1,12 @@
-//! The clients that the gateway knows, and what the person is shown of each.
+//! Who is connected now, and when each client was last seen.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::Gateway;
 use super::session::Session;
-use super::view::{View, Viewpoint, names};
-use crate::api::Event;
-use crate::api::clients::{ClientAccess, ClientSettings, ClientView};
-use crate::clients;
 use crate::services::Services;
 
 const LAST_SEEN_KEY: &str = "clients/last-seen/1";
@@ -49,6 +43,10 @@ impl Roster {
         self.mark_outdated();
     }
 
+    pub fn last_seen(&self) -> BTreeMap<String, u64> {
+        self.last_seen.lock().clone()
+    }
+
     pub fn set_last_seen(&self, client: &str, at: Option<u64>) {
         let mut last_seen = self.last_seen.lock();
         match at {
@@ -66,125 +64,4 @@ impl Roster {
     pub async fn outdated(&self) {
         self.outdated.notified().await;
     }
-}
-
-impl Gateway {
-    /// The clients in the settings, and those that have connected without an entry, by name.
-    pub fn clients(&self) -> Vec<ClientView> {
-        let sessions = self.roster.sessions();
-        let last_seen = self.roster.last_seen.lock().clone();
-        let settings = self.services.settings.current();
-        let names: BTreeSet<&String> = settings.clients.keys().chain(last_seen.keys()).collect();
-        let describe = |name: &String| {
-            let own: Vec<_> = sessions.iter().filter(|session| session.client() == name).collect();
-            // A bridge's folder and options can change what it sees, so the fullest view is shown.
-            let view =
-                own.iter().map(|session| session.view()).max_by_key(|view| view.tool_count());
-            let view = view.unwrap_or_else(|| self.views.get(&Viewpoint::of_client(name)));
-            let restart = own.iter().any(|session| session.is_behind()).then(|| {
-                "Its tools have changed and it has not asked for the new list. Restart it".into()
-            });
-            let settings = settings.clients.get(name).cloned().unwrap_or_default();
-            let unreachable = settings.http.then(|| self.http.trouble(name)).flatten();
-            ClientView {
-                name: name.clone(),
-                sessions: own.iter().filter(|session| session.is_connected()).count(),
-                last_seen: last_seen.get(name).copied(),
-                tools: view.tool_count(),
-                tokens: view.estimated_tokens(),
-                url: settings.http.then(|| self.http.url()),
-                notice: unreachable.or_else(|| notice(&view)).or(restart),
-                settings,
-            }
-        };
-        names.into_iter().map(describe).collect()
-    }
-
-    pub async fn add_client(
-        self: &Arc<Self>,
-        name: &str,
-        client: &ClientSettings,
-    ) -> Result<ClientAccess> {
-        check(name, client)?;
-        let command = if client.http { None } else { Some(self.bridge_command(name).await?) };
-        ensure!(
-            !self.services.settings.current().clients.contains_key(name),
-            "There is already a client named {name}. Choose another name, or remove that one first"
-        );
-        // The token first: without the client's entry it opens nothing.
-        let token = client.http.then(|| self.http.tokens.issue(name)).transpose()?;
-        self.save_client(name, Some(client))?;
-        Ok(ClientAccess { url: client.http.then(|| self.http.url()), token, command })
-    }
-
-    pub fn edit_client(self: &Arc<Self>, name: &str, client: &ClientSettings) -> Result<()> {
-        check(name, client)?;
-        let before = self.services.settings.current();
-        ensure!(
-            !client.http || before.clients.get(name).is_some_and(|before| before.http),
-            "{name} has no token. Add it as a new HTTP client instead"
-        );
-        self.save_client(name, Some(client))
-    }
-
-    pub fn remove_client(self: &Arc<Self>, name: &str) -> Result<()> {
-        let known = self.clients().iter().any(|client| client.name == name);
-        ensure!(known, "There is no client named {name}");
-        self.roster.set_last_seen(name, None);
-        self.save_client(name, None)?;
-        let sessions = self.roster.sessions();
-        sessions.iter().filter(|session| session.client() == name).for_each(|own| own.close());
-        Ok(())
-    }
-
-    pub(super) fn publish_clients(&self) {
-        self.services.board.publish(Event::Clients(self.clients()));
-    }
-
-    async fn bridge_command(&self, client: &str) -> Result<Vec<String>> {
-        let home = self.services.home.clone();
-        let program = tokio::task::spawn_blocking(move || clients::bridge_path(&home)).await??;
-        Ok([&program.to_string_lossy(), "bridge", "--client", client].map(String::from).into())
-    }
-
-    fn save_client(self: &Arc<Self>, name: &str, client: Option<&ClientSettings>) -> Result<()> {
-        self.services.settings.update(|settings| {
-            match client {
-                Some(client) => settings.clients.insert(name.into(), client.clone()),
-                None => settings.clients.shift_remove(name),
-            };
-            Ok(())
-        })?;
-        self.reconcile_http();
-        self.publish_clients();
-        if client.is_some_and(|client| client.http) {
-            Ok(())
-        } else {
-            self.http.tokens.revoke(name)
-        }
-    }
-}
-
-fn check(name: &str, client: &ClientSettings) -> Result<()> {
-    ensure!(
-        !name.is_empty() && name.trim() == name && !name.contains(char::is_control),
-        "A client needs a name, with no spaces at its ends"
-    );
-    ensure!(
-        client.name_limit.is_none_or(|limit| limit >= names::LEAST_LIMIT),
-        "The name limit must be at least {}",
-        names::LEAST_LIMIT
-    );
-    for alias in client.aliases.values() {
-        ensure!(names::is_legal(alias), "The alias {alias} may have only letters, digits, _ and -");
-    }
-    Ok(())
-}
-
-fn notice(view: &View) -> Option<String> {
-    view.missing_server().or_else(|| view.cap_warning()).or_else(|| match &view.withheld[..] {
-        [] => None,
-        [only] => Some(only.clone()),
-        [first, rest @ ..] => Some(format!("{first} (and {} more)", rest.len())),
-    })
 }

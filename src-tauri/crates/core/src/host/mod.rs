@@ -14,6 +14,6 @@ pub use dial::{IfNoHost, dial_bridge};
 pub use life::{Host, Owner};
 pub use link::Link;
 pub use logging::start_logging;
-pub use messages::{Connection, Front};
+pub use messages::{Connection, Front, Lines, Writer};
 pub use parts::Core;
 pub use programs::{open_app, program, start_on_demand};

@@ -40,17 +40,13 @@ impl Catalogue {
     }
 
     /// Items that stay keep their places, since a reordered list spoils a model's prompt cache.
-    pub(super) fn replace(&mut self, kind: ListKind, definitions: Vec<Json>) {
-        let (list, key) = match kind {
-            ListKind::Tools => (&mut self.tools, "name"),
-            ListKind::Prompts => (&mut self.prompts, "name"),
-            ListKind::Resources => (&mut self.resources, "uri"),
-            ListKind::Templates => (&mut self.templates, "uriTemplate"),
+    pub(super) fn replace(&mut self, kind: ListKind, fresh: IndexMap<String, Json>) {
+        let list = match kind {
+            ListKind::Tools => &mut self.tools,
+            ListKind::Prompts => &mut self.prompts,
+            ListKind::Resources => &mut self.resources,
+            ListKind::Templates => &mut self.templates,
         };
-        let named = definitions
-            .into_iter()
-            .filter_map(|item| Some((item.object()?.read::<String>(key)?, item)));
-        let fresh: IndexMap<_, _> = named.collect();
         list.retain(|name, _| fresh.contains_key(name));
         list.extend(fresh);
     }

@@ -39,6 +39,13 @@ pub(super) fn for_server(variables: &Variables) -> Variables {
     only(variables, &[SESSION, NETWORK, RUNTIMES])
 }
 
+/// For `ps` and `sleep`, whatever this process's own PATH lacks.
+#[cfg(unix)]
+pub(super) fn system_path() -> Variables {
+    let own = env::var("PATH").unwrap_or_default();
+    Variables::from([("PATH".into(), format!("/usr/bin:/bin:{own}"))])
+}
+
 /// Windows ignores the case of a name, so there `Path` must replace `PATH`.
 pub(super) fn key(name: &str) -> String {
     if cfg!(windows) { name.to_ascii_uppercase() } else { name.into() }

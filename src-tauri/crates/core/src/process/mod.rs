@@ -1,6 +1,8 @@
 //! The one place that starts processes.
 
 mod environment;
+#[cfg(unix)]
+mod groups;
 mod program;
 mod shell;
 mod tree;

@@ -9,7 +9,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::time::timeout;
 
 #[cfg(unix)]
-use super::watchdog::Groups;
+use super::groups::Groups;
 
 /// How long a tree gets to end by itself, and then again after being asked to.
 const GRACE: Duration = Duration::from_secs(2);
@@ -59,12 +59,12 @@ impl Tree {
     }
 
     /// Closes the input, then asks every process to end, and then kills those that are left.
-    pub async fn end(mut self, stdin: ChildStdin) {
+    pub async fn end(mut self, close_input: impl FnOnce()) {
         #[cfg(unix)]
         if matches!(self.child.inner_mut().try_wait(), Ok(None)) {
             self.groups.add_descendants().await;
         }
-        drop(stdin);
+        close_input();
         let _ = timeout(GRACE, self.exited()).await;
         #[cfg(unix)]
         for signal in [rustix::process::Signal::TERM, rustix::process::Signal::KILL] {

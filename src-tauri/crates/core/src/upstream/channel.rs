@@ -8,9 +8,9 @@ use tokio::time::{Instant, timeout};
 use super::call::Call;
 use super::exchange::Exchange;
 use super::transport::{self, Setback, Transport};
-use super::{Failure, Target, meta};
+use super::{Failure, Target};
 use crate::services::Services;
-use crate::wire::{Frame, Json, Object, Outcome};
+use crate::wire::{Frame, Json, Object, Outcome, meta};
 
 /// Dropping it ends the transport at once, and kills a process.
 pub struct Channel {

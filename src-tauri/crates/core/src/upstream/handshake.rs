@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::channel::Channel;
 use super::lifecycle::{self, Running};
 use super::timing::{Timeouts, in_words};
-use super::{Era, Failure, FailureKind, ServerInfo, Target, meta};
+use super::{Era, Failure, FailureKind, MODERN, ServerInfo, Target};
 use crate::api::servers::About;
 use crate::config::entry::Transport;
 use crate::services::Services;
@@ -95,7 +95,8 @@ impl Handshake<'_> {
 
     /// Silence leaves a process running, since it may only be slow to start.
     async fn discover(&mut self) -> Result<Connection, Failure> {
-        let attempt = timeout(self.timeouts.discover, self.attempt(vec![meta::MODERN])).await;
+        let modern = vec![known_revision(MODERN)?];
+        let attempt = timeout(self.timeouts.discover, self.attempt(modern)).await;
         attempt.unwrap_or_else(|_| Err(Failure::unreachable("The server did not answer")))
     }
 

@@ -2,12 +2,25 @@
 
 use std::path::Path;
 
-use rmcp::model::ErrorCode;
 use serde_json::json;
 use url::Url;
 
-use super::{Failure, Peer, Target, reason};
-use crate::wire::{self, Json, Object, Outcome};
+use super::{Failure, Peer, Target};
+use crate::wire::{ErrorCode, Json, Object, Outcome, error};
+
+/// What a client must have declared to be asked with this method.
+pub fn capability_for(method: &str) -> Option<&'static str> {
+    match method {
+        "elicitation/create" => Some("elicitation"),
+        "sampling/createMessage" => Some("sampling"),
+        "roots/list" => Some("roots"),
+        _ => None,
+    }
+}
+
+pub fn needs_input(result: &Json) -> bool {
+    result.get("resultType").is_some_and(|kind| kind.is_string("input_required"))
+}
 
 /// Asks the caller if it can answer, and otherwise the listener.
 pub async fn ask(
@@ -17,21 +30,14 @@ pub async fn ask(
     method: &str,
     params: Object,
 ) -> Outcome {
-    let capability = match method {
-        "elicitation/create" => "elicitation",
-        "sampling/createMessage" => "sampling",
-        "roots/list" => "roots",
-        _ => return Err(wire::error(ErrorCode::METHOD_NOT_FOUND.0, "Method not found")),
+    let Some(capability) = capability_for(method) else {
+        return Err(error::new(ErrorCode::METHOD_NOT_FOUND, "Method not found"));
     };
     match caller.filter(|caller| caller.capabilities().get(capability).is_some()) {
         Some(caller) => caller.ask(method, params).await,
         None if capability == "roots" => Ok(roots(root)),
         None => listener.ask(method, params).await,
     }
-}
-
-pub fn is_required(result: &Json) -> bool {
-    result.get("resultType").is_some_and(|kind| kind.string().as_deref() == Some("input_required"))
 }
 
 /// Answers an `input_required` result, and makes `params` those of the next round.
@@ -52,7 +58,7 @@ pub async fn provide(
         let answer = answer.await.map_err(|error| {
             Failure::call(format!(
                 "The server needs an answer to {method}, and got none: {}",
-                reason(&error)
+                error::reason(&error)
             ))
         })?;
         responses.set(key, answer);
@@ -68,7 +74,8 @@ pub async fn provide(
     Ok(())
 }
 
-fn roots(root: Option<&Path>) -> Json {
+/// The result of `roots/list`.
+pub fn roots(root: Option<&Path>) -> Json {
     let uri = root.and_then(|root| Url::from_file_path(root).ok());
     let roots: Vec<_> = uri.into_iter().map(|uri| json!({ "uri": uri })).collect();
     Json::of(&json!({ "roots": roots }))

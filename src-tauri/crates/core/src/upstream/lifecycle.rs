@@ -10,9 +10,9 @@ use std::sync::{Arc, OnceLock, Weak};
 use futures::FutureExt;
 use futures::future::{BoxFuture, OptionFuture};
 use rmcp::model::{
-    ClientConfig, ClientJsonRpcMessage, ClientResult, CustomNotification, CustomRequest,
-    CustomResult, ErrorData, ProtocolVersion, ServerJsonRpcMessage, ServerNotification,
-    ServerRequest, ServerResult,
+    CancelledNotification, CancelledNotificationParam, ClientConfig, ClientJsonRpcMessage,
+    ClientResult, CustomNotification, CustomRequest, CustomResult, ErrorData, PingRequest,
+    ProtocolVersion, ServerJsonRpcMessage, ServerNotification, ServerRequest, ServerResult,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, NotificationContext, RequestContext,
@@ -25,8 +25,8 @@ use tokio::sync::{Semaphore, mpsc};
 use super::call::Call;
 use super::channel::Channel;
 use super::exchange::Unasked;
-use super::{Failure, Peer, Target, input, meta, reason};
-use crate::wire::{Frame, Json, Outcome};
+use super::{Failure, MODERN, Peer, Target, envelope, input};
+use crate::wire::{Frame, Json, Outcome, error};
 
 /// How many of a server's requests may wait for an answer.
 const QUESTIONS: usize = 64;
@@ -57,13 +57,13 @@ pub async fn start(
     target: &Target,
     revisions: Vec<ProtocolVersion>,
 ) -> Result<Running, Failure> {
-    let is_modern = revisions.contains(&meta::MODERN);
-    let mode = if is_modern {
+    let modern = revisions.iter().find(|revision| revision.as_str() == MODERN).cloned();
+    let mode = if modern.is_some() {
         ClientLifecycleMode::Discover { preferred_versions: revisions.clone() }
     } else {
         ClientLifecycleMode::Initialize
     };
-    channel.exchange.set_revision(is_modern.then_some(meta::MODERN));
+    channel.exchange.set_revision(modern);
     let failure = Arc::new(OnceLock::new());
     let adapter = Adapter {
         channel: Arc::downgrade(channel),
@@ -80,8 +80,8 @@ pub async fn start(
 
 impl Service<RoleClient> for Client {
     fn get_info(&self) -> ClientConfig {
-        let capabilities = meta::all_capabilities().read().unwrap_or_default();
-        let mut info = ClientConfig::new(capabilities, meta::keyrack());
+        let capabilities = envelope::all_capabilities().read().unwrap_or_default();
+        let mut info = ClientConfig::new(capabilities, envelope::keyrack());
         info.protocol_version = self.revisions.first().cloned().unwrap_or_default();
         info
     }
@@ -106,8 +106,10 @@ impl Service<RoleClient> for Client {
             self.questions.try_acquire().map_err(|_| refuse("Too many requests are waiting"))?;
         let caller = call.as_ref().and_then(|call| Some(&*call.caller.as_ref()?.peer));
         let ended = OptionFuture::from(call.as_ref().map(|call| call.ended.cancelled()));
+        let asking =
+            input::ask(caller, &*self.listener, self.root.as_deref(), method, params.clone());
         let outcome = tokio::select! {
-            outcome = input::ask(caller, &*self.listener, self.root.as_deref(), method, params.clone()) => outcome,
+            outcome = asking => outcome,
             Some(()) = ended => return Err(refuse("The call that this was for has ended")),
             () = context.ct.cancelled() => return Err(refuse("Cancelled")),
         };
@@ -187,7 +189,9 @@ async fn open(channel: Arc<Channel>, request: Frame) -> Result<ServerJsonRpcMess
         let defaults = json!({ "capabilities": {}, "serverInfo": { "name": "", "version": "" } });
         serde_json::from_value(fill(result, defaults)).map(ServerResult::InitializeResult)
     } else {
-        let defaults = json!({ "capabilities": {}, "resultType": "complete", "ttlMs": 0, "cacheScope": "private" });
+        let defaults = json!({
+            "capabilities": {}, "resultType": "complete", "ttlMs": 0, "cacheScope": "private",
+        });
         serde_json::from_value(fill(result, defaults)).map(ServerResult::DiscoverResult)
     };
     let result = result.map_err(|error| Failure::broken(format!("{}: {error}", unreadable())))?;
@@ -207,26 +211,25 @@ fn fill(value: Value, defaults: Value) -> Value {
     }
 }
 
+/// Only pings and cancellations are for rmcp itself.
 fn seal(unasked: Unasked) -> Option<ServerJsonRpcMessage> {
     match &unasked.frame {
-        Frame::Request { method, .. } | Frame::Notification { method, .. }
-            if matches!(method.as_str(), "ping" | "notifications/cancelled") =>
-        {
-            let mut text = Vec::new();
-            unasked.frame.encode(&mut text);
-            serde_json::from_slice(&text).ok()
+        Frame::Request { id, method, .. } if method == "ping" => {
+            Some(ServerJsonRpcMessage::request(PingRequest::default().into(), id.read()?))
+        }
+        Frame::Notification { method, params } if method == "notifications/cancelled" => {
+            let params = CancelledNotificationParam::new(params.read("requestId"), None);
+            Some(ServerJsonRpcMessage::notification(CancelledNotification::new(params).into()))
         }
         Frame::Request { id, method, .. } => {
             let (id, mut request) = (id.read()?, CustomRequest::new(method, None));
             request.extensions.insert(Arc::new(unasked));
-            Some(ServerJsonRpcMessage::request(ServerRequest::CustomRequest(request), id))
+            Some(ServerJsonRpcMessage::request(request.into(), id))
         }
         Frame::Notification { method, .. } => {
             let mut notification = CustomNotification::new(method, None);
             notification.extensions.insert(Arc::new(unasked));
-            Some(ServerJsonRpcMessage::notification(ServerNotification::CustomNotification(
-                notification,
-            )))
+            Some(ServerJsonRpcMessage::notification(notification.into()))
         }
         Frame::Response { .. } => None,
     }
@@ -243,7 +246,7 @@ fn unseal(message: &ClientJsonRpcMessage) -> Option<Frame> {
 }
 
 fn typed_error(error: &Json) -> ErrorData {
-    error.read().unwrap_or_else(|| ErrorData::internal_error(reason(error), None))
+    error.read().unwrap_or_else(|| ErrorData::internal_error(error::reason(error), None))
 }
 
 fn explain(error: ClientInitializeError) -> Failure {

@@ -1,30 +1,76 @@
-//! Walks a list's pages, within bounds, whatever the server does with its cursors.
+//! A server's four lists, read within bounds whatever it does with its cursors.
 
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use rmcp::model::ErrorCode;
 
-use super::session::Link;
-use super::{Failure, ListKind, has_code, reason};
+use super::Failure;
+use super::link::Link;
 use crate::api::servers::LogSource;
 use crate::limits::{MESSAGE_BYTES, TOOLS};
-use crate::wire::{self, Json, Object};
+use crate::wire::{self, ErrorCode, Json, Object, error};
 
 const PAGES: usize = 1000;
 
+/// The notices that tools, prompts, and resources or their templates have changed.
+pub const LIST_CHANGED: [&str; 3] = [
+    "notifications/tools/list_changed",
+    "notifications/prompts/list_changed",
+    "notifications/resources/list_changed",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ListKind {
+    Tools,
+    Prompts,
+    Resources,
+    Templates,
+}
+
+impl ListKind {
+    pub fn of_method(method: &str) -> Option<Self> {
+        let all = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+        all.into_iter().find(|kind| kind.method() == method)
+    }
+
+    fn method(self) -> &'static str {
+        match self {
+            Self::Tools => "tools/list",
+            Self::Prompts => "prompts/list",
+            Self::Resources => "resources/list",
+            Self::Templates => "resources/templates/list",
+        }
+    }
+
+    /// The member of a result that holds the items.
+    pub fn field(self) -> &'static str {
+        if self == Self::Templates { "resourceTemplates" } else { self.feature() }
+    }
+
+    /// The member of an item that tells it from the others.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::Templates => "uriTemplate",
+        }
+    }
+
+    /// The capability of a server that has such a list.
+    fn feature(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+            Self::Resources | Self::Templates => "resources",
+        }
+    }
+}
+
 impl Link {
-    pub async fn list(&self, kind: ListKind) -> Result<Vec<Json>, Failure> {
-        let (feature, method, field, key) = match kind {
-            ListKind::Tools => ("tools", "tools/list", "tools", "name"),
-            ListKind::Prompts => ("prompts", "prompts/list", "prompts", "name"),
-            ListKind::Resources => ("resources", "resources/list", "resources", "uri"),
-            ListKind::Templates => {
-                ("resources", "resources/templates/list", "resourceTemplates", "uriTemplate")
-            }
-        };
+    pub async fn list(&self, kind: ListKind) -> Result<IndexMap<String, Json>, Failure> {
+        let (feature, method) = (kind.feature(), kind.method());
         if self.offers(feature).is_none() {
-            return Ok(Vec::new());
+            return Ok(IndexMap::new());
         }
         let fail =
             |why: String| Failure::call(format!("Cannot list the server's {feature}: {why}"));
@@ -34,14 +80,15 @@ impl Link {
             let page = match self.ask(method, params.clone(), self.timeouts.own).await? {
                 Ok(page) => page,
                 Err(error)
-                    if cursors.is_empty() && has_code(&error, ErrorCode::METHOD_NOT_FOUND) =>
+                    if cursors.is_empty()
+                        && error::code(&error) == Some(ErrorCode::METHOD_NOT_FOUND) =>
                 {
                     break;
                 }
-                Err(error) => return Err(fail(reason(&error))),
+                Err(error) => return Err(fail(error::reason(&error))),
             };
-            for item in page.get(field).and_then(|items| items.items()).unwrap_or_default() {
-                if let Some(name) = item.get(key).and_then(|name| name.read::<String>()) {
+            for item in page.get(kind.field()).and_then(|items| items.items()).unwrap_or_default() {
+                if let Some(name) = item.get(kind.key()).and_then(|name| name.read::<String>()) {
                     items.entry(name).or_insert(item);
                 }
             }
@@ -69,6 +116,6 @@ impl Link {
         if kind == ListKind::Tools {
             self.channel().transport.adopt_tools(&mut items);
         }
-        Ok(items.into_values().collect())
+        Ok(items)
     }
 }

@@ -16,6 +16,7 @@ use crate::api::Event;
 use crate::api::servers::{LogLine, LogSource};
 use crate::board::Board;
 use crate::config::id::{ServerId, digest};
+use crate::config::mask::MASK;
 use crate::files;
 use crate::limits::MB;
 use crate::services::{Clock, Services};
@@ -30,7 +31,6 @@ const FILE_AGE: Duration = Duration::from_secs(30 * 86_400);
 const BATCH: Duration = Duration::from_millis(100);
 /// Hiding anything shorter would garble ordinary text.
 const SHORTEST_SECRET: usize = 4;
-const MASK: &str = "••••";
 
 pub struct ServerLog {
     this: Weak<Self>,

@@ -2,17 +2,20 @@
 //!
 //! From the bottom up: a `transport` carries raw frames; the `exchange` routes those that arrive;
 //! a `channel` makes calls over the two; `lifecycle` lets rmcp run the MCP session on a channel;
-//! `handshake` finds the era; and [`Session`] is what the rest of Keyrack uses.
+//! `handshake` finds the era; a `link` outlasts expired HTTP sessions; and [`Session`] is what the
+//! rest of Keyrack uses.
 
 mod call;
 mod channel;
+mod envelope;
 mod exchange;
+mod failure;
 mod handshake;
 mod input;
 mod lifecycle;
+mod link;
 mod lists;
 mod log;
-mod meta;
 mod session;
 mod subscriptions;
 mod timing;
@@ -25,6 +28,10 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 
+pub use envelope::MODERN;
+pub use failure::{Failure, FailureKind};
+pub use input::{capability_for, needs_input, roots};
+pub use lists::{LIST_CHANGED, ListKind};
 pub use log::ServerLog;
 pub use session::Session;
 
@@ -64,64 +71,6 @@ pub struct ServerInfo {
     pub about: About,
     pub era: Era,
     pub capabilities: Json,
-}
-
-/// Why a connection or a request failed, in words for a person.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    pub kind: FailureKind,
-    /// The first line stands alone. Later lines may hold details, such as the end of stderr.
-    pub message: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FailureKind {
-    /// The network or the far end is away. Worth trying again for as long as it takes.
-    Unreachable,
-    /// The process ended. Worth trying again, unless it keeps happening.
-    Exited,
-    /// Trying again cannot help until the person changes something.
-    Broken,
-    NeedsSignIn,
-    Locked,
-    /// The server now has another account, so this connection must be replaced.
-    AccountChanged,
-    /// This request failed, and the connection is fine.
-    Call,
-}
-
-impl Failure {
-    pub fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
-    }
-
-    fn broken(message: impl Into<String>) -> Self {
-        Self::new(FailureKind::Broken, message)
-    }
-
-    fn unreachable(message: impl Into<String>) -> Self {
-        Self::new(FailureKind::Unreachable, message)
-    }
-
-    fn call(message: impl Into<String>) -> Self {
-        Self::new(FailureKind::Call, message)
-    }
-
-    fn stopped() -> Self {
-        Self::new(FailureKind::Exited, "The server was stopped")
-    }
-
-    /// For a request that was lost after it may have reached the server.
-    fn with_unknown_outcome(self) -> Self {
-        let (first, details) =
-            self.message.split_at(self.message.find('\n').unwrap_or(self.message.len()));
-        let warning = "The outcome is unknown, so the request was not sent again";
-        if first.ends_with(warning) {
-            return self;
-        }
-        Self::new(self.kind, format!("{}. {warning}{details}", first.trim_end_matches('.')))
-    }
 }
 
 /// Where a connection gets its bearer tokens. One value serves one account, or none, for life.
@@ -169,22 +118,4 @@ pub struct Request {
     /// The session adds or removes the `_meta` keys of its era, and maps the progress token.
     pub params: Object,
     pub peer: Arc<dyn Peer>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum ListKind {
-    Tools,
-    Prompts,
-    Resources,
-    Templates,
-}
-
-/// The message of a JSON-RPC error object.
-fn reason(error: &Json) -> String {
-    let message = error.get("message").and_then(|message| message.read());
-    message.unwrap_or_else(|| "no reason was given".into())
-}
-
-fn has_code(error: &Json, code: rmcp::model::ErrorCode) -> bool {
-    error.get("code").and_then(|code| code.read()) == Some(code.0)
 }

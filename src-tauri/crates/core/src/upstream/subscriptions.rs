@@ -12,9 +12,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::call::Call;
 use super::channel::Channel;
-use super::session::Link;
+use super::link::Link;
 use super::timing::Pace;
-use super::{Era, Failure, meta};
+use super::{Era, Failure, envelope};
 use crate::wire::{Json, Object, Outcome};
 
 /// How long a new connection waits for its stream, so that no change slips in before it.
@@ -87,7 +87,7 @@ impl Link {
             filter.set("resourceSubscriptions", Json::of(uris));
         }
         let mut params = Object::default().with("notifications", filter.to_json());
-        meta::make_modern(&mut params, meta::all_capabilities());
+        envelope::make_modern(&mut params, envelope::all_capabilities());
         let (sender, opened) = oneshot::channel();
         let start =
             || AbortOnDropHandle::new(tokio::spawn(keep_listening(self.channel(), params, sender)));

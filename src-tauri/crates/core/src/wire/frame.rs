@@ -2,11 +2,13 @@
 
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
-use serde_json::json;
 
 use super::json::write_string;
 use super::scan::Scanner;
 use super::{Json, Object};
+
+/// Enough for all of a usual frame but its params or result.
+const ENVELOPE_BYTES: usize = 128;
 
 /// A result, or a JSON-RPC error object.
 pub type Outcome = Result<Json, Json>;
@@ -24,11 +26,6 @@ pub struct Remains {
     pub id: Option<Json>,
     /// It has a result or an error.
     pub is_response: bool,
-}
-
-/// A JSON-RPC error object.
-pub fn error(code: i32, message: &str) -> Json {
-    Json::of(&json!({ "code": code, "message": message }))
 }
 
 impl Frame {
@@ -59,35 +56,42 @@ impl Frame {
         Ok(Self::Response { id: id.unwrap_or(Json::NULL), outcome })
     }
 
-    /// Appends the frame, which never holds a line break.
-    pub fn encode(&self, into: &mut Vec<u8>) {
-        let start = into.len();
-        into.reserve(128);
-        into.extend_from_slice(br#"{"jsonrpc":"2.0""#);
-        if let Self::Request { id, .. } | Self::Response { id, .. } = self {
-            write_member(r#","id":"#, id, into);
+    /// The text never holds a line break, and has room for one at its end.
+    pub fn encode(&self) -> Vec<u8> {
+        let (id, body_size) = match self {
+            Self::Request { id, params, .. } => (Some(id), params.size()),
+            Self::Notification { params, .. } => (None, params.size()),
+            Self::Response { id, outcome: Ok(body) | Err(body) } => (Some(id), body.bytes().len()),
+        };
+        let mut text = Vec::with_capacity(ENVELOPE_BYTES + body_size);
+        text.extend_from_slice(br#"{"jsonrpc":"2.0""#);
+        if let Some(id) = id {
+            text.extend_from_slice(br#","id":"#);
+            text.extend_from_slice(id.bytes());
         }
         match self {
             Self::Request { method, params, .. } | Self::Notification { method, params } => {
-                into.extend_from_slice(br#","method":"#);
-                write_string(method, into);
+                text.extend_from_slice(br#","method":"#);
+                write_string(method, &mut text);
                 if !params.is_empty() {
-                    into.extend_from_slice(br#","params":"#);
-                    params.write(into);
+                    text.extend_from_slice(br#","params":"#);
+                    params.write(&mut text);
                 }
             }
-            Self::Response { outcome: Ok(result), .. } => {
-                write_member(r#","result":"#, result, into)
+            Self::Response { outcome: outcome @ (Ok(body) | Err(body)), .. } => {
+                let key = if outcome.is_ok() { r#","result":"# } else { r#","error":"# };
+                text.extend_from_slice(key.as_bytes());
+                text.extend_from_slice(body.bytes());
             }
-            Self::Response { outcome: Err(error), .. } => write_member(r#","error":"#, error, into),
         }
-        into.push(b'}');
+        text.push(b'}');
         // In valid JSON a raw line break can only be white space between values.
-        let mut rest = &mut into[start..];
+        let mut rest = &mut text[..];
         while let Some(at) = memchr::memchr2(b'\n', b'\r', rest) {
             rest[at] = b' ';
             rest = &mut rest[at..];
         }
+        text
     }
 }
 
@@ -109,13 +113,6 @@ impl Remains {
         remains.id = remains.id.or_else(|| trailing_id(tail));
         remains
     }
-}
-
-fn write_member(key: &str, value: &Json, into: &mut Vec<u8>) {
-    // The spare room is for the brace and line end that follow, which would copy it all again.
-    into.reserve(key.len() + value.bytes().len() + 8);
-    into.extend_from_slice(key.as_bytes());
-    into.extend_from_slice(value.bytes());
 }
 
 /// An id is the frame's own if what follows it closes exactly one object.

@@ -26,7 +26,7 @@ type Members = Arc<[(Json, Json)]>;
 
 /// The top level of a JSON object, in its order.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Object(IndexMap<String, Json>);
+pub struct Object(IndexMap<String, Json, foldhash::fast::RandomState>);
 
 impl Json {
     pub const NULL: Self = Self { text: Bytes::from_static(b"null"), members: None };
@@ -78,14 +78,17 @@ impl Json {
     /// One member of an object. Of two with one key, the last counts.
     pub fn get(&self, key: &str) -> Option<Json> {
         let members = self.members()?;
-        let found = members.iter().rfind(|(name, _)| name.string().as_deref() == Some(key));
+        let found = members.iter().rfind(|(name, _)| name.is_string(key));
         found.map(|(_, value)| value.clone())
     }
 
     pub fn object(&self) -> Option<Object> {
         let members = self.members()?;
-        let fields = members.iter().map(|(key, value)| Some((key.string()?.into(), value.clone())));
-        fields.collect::<Option<_>>().map(Object)
+        let mut fields = IndexMap::with_capacity_and_hasher(members.len(), Default::default());
+        for (key, value) in &*members {
+            fields.insert(key.string()?.into(), value.clone());
+        }
+        Some(Object(fields))
     }
 
     pub fn items(&self) -> Option<Vec<Json>> {
@@ -99,6 +102,15 @@ impl Json {
     pub fn string(&self) -> Option<Cow<'_, str>> {
         let contents = self.text().strip_prefix('"')?.strip_suffix('"')?;
         if contents.contains('\\') { self.read().map(Cow::Owned) } else { Some(contents.into()) }
+    }
+
+    pub fn is_string(&self, expected: &str) -> bool {
+        match &self.text[..] {
+            [b'"', contents @ .., b'"'] if !contents.contains(&b'\\') => {
+                contents == expected.as_bytes()
+            }
+            _ => self.string().is_some_and(|contents| contents == expected),
+        }
     }
 
     fn members(&self) -> Option<Members> {
@@ -123,7 +135,10 @@ impl Object {
     }
 
     pub fn set(&mut self, key: &str, value: Json) {
-        self.0.insert(key.into(), value);
+        match self.0.get_mut(key) {
+            Some(present) => *present = value,
+            None => drop(self.0.insert(key.into(), value)),
+        }
     }
 
     pub fn with(mut self, key: &str, value: Json) -> Self {
@@ -144,15 +159,17 @@ impl Object {
     }
 
     pub fn to_json(&self) -> Json {
-        let mut text = Vec::new();
+        let mut text = Vec::with_capacity(self.size());
         self.write(&mut text);
         Json::written(text)
     }
 
+    /// The length of its text, unless a key needs escapes.
+    pub(super) fn size(&self) -> usize {
+        self.iter().map(|(key, value)| key.len() + value.text.len() + 4).sum::<usize>() + 2
+    }
+
     pub(super) fn write(&self, into: &mut Vec<u8>) {
-        into.reserve(
-            self.iter().map(|(key, value)| key.len() + value.text.len() + 4).sum::<usize>() + 4,
-        );
         into.push(b'{');
         for (index, (key, value)) in self.iter().enumerate() {
             if index > 0 {

@@ -7,6 +7,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::limits::MESSAGE_BYTES;
 
+/// Many short lines share one allocation of this size, until less than a quarter of it is left.
 const READ_BYTES: usize = 4096;
 const ENDLESS_BYTES: usize = 4 * MESSAGE_BYTES;
 /// How much is kept of each end of a line that is too long.
@@ -69,7 +70,9 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
             }
             self.drop_excess()?;
             self.searched = self.buffer.len();
-            self.buffer.reserve(READ_BYTES);
+            if self.buffer.capacity() - self.buffer.len() < READ_BYTES / 4 {
+                self.buffer.reserve(READ_BYTES);
+            }
             if self.reader.read_buf(&mut self.buffer).await? == 0 {
                 self.has_ended = true;
                 return Ok(self.take(self.buffer.len()));

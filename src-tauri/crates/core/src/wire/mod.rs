@@ -1,16 +1,19 @@
 //! JSON-RPC frames whose params and results stay the bytes that were sent.
 
+pub mod error;
 mod frame;
 pub mod headers;
 mod json;
 mod lines;
+pub mod meta;
 mod scan;
 #[cfg(test)]
 pub mod wire_tests;
 
-pub use frame::{Frame, Outcome, Remains, error};
+pub use frame::{Frame, Outcome, Remains};
 pub use json::{Json, Object};
 pub use lines::{Line, LineReader};
+pub use rmcp::model::ErrorCode;
 
 use crate::limits::{MB, MESSAGE_BYTES};
 

@@ -85,7 +85,9 @@ proptest! {
             Value::String(_) => Json::of(&json.string().unwrap()),
             _ => json.clone(),
         };
-        prop_assert_eq!(json.get("id").and_then(|id| id.read()), value.get("id").cloned());
+        for key in value.as_object().into_iter().flat_map(|object| object.keys()).chain([&"id".into()]) {
+            prop_assert_eq!(json.get(key).and_then(|member| member.read()), value.get(key).cloned());
+        }
         prop_assert_eq!(rebuilt.read(), Some(value));
     }
 
@@ -98,9 +100,8 @@ proptest! {
             (Frame::Response { id: Json::of(&1), outcome: Ok(pretty) }, json!({ "id": 1, "result": value })),
         ];
         for (frame, mut expected) in frames {
-            let (mut text, mut again) = (Vec::new(), Vec::new());
-            frame.encode(&mut text);
-            Frame::parse(text.clone().into()).unwrap().encode(&mut again);
+            let text = frame.encode();
+            let again = Frame::parse(text.clone().into()).unwrap().encode();
             expected["jsonrpc"] = "2.0".into();
             prop_assert!(!text.contains(&b'\n'));
             prop_assert_eq!(serde_json::from_slice::<Value>(&text).unwrap(), expected);

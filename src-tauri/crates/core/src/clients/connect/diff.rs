@@ -5,13 +5,12 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::time::Duration;
 
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
 
 use crate::clients::syntax::Syntax;
 use crate::config::mask::{self, MASK, Odds};
+use crate::diff;
 
 /// Keys whose values say what runs.
 const TARGET_KEYS: [&str; 8] =
@@ -24,16 +23,8 @@ pub fn masked(file: &Path, before: &str, after: &str) -> String {
     let documents = [before, after].map(|text| Syntax::of(file).read(text).unwrap_or_default());
     let mut words = Words::default();
     documents.iter().for_each(|document| words.learn(document));
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(before, after);
-    let mut text = format!("--- {0}\n+++ {0}\n", file.display());
-    for hunk in diff.unified_diff().context_radius(0).iter_hunks() {
-        text += &format!("{}\n", hunk.header());
-        for change in hunk.iter_changes() {
-            let sign = if change.tag() == ChangeTag::Insert { '+' } else { '-' };
-            text += &format!("{sign}{}\n", words.mask(change.value().trim_end()));
-        }
-    }
-    text
+    let hunks = diff::unified(before, after, 0, |line| words.mask(line.trim_end()));
+    format!("--- {0}\n+++ {0}\n{hunks}", file.display())
 }
 
 #[derive(Default)]

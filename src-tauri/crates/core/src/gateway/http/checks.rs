@@ -2,14 +2,14 @@
 
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
 use http::{HeaderMap, HeaderName, StatusCode};
-use rmcp::model::ErrorCode;
 
 use super::Endpoint;
 use super::responses::Refusal;
-use crate::gateway::protocol::{self, LEGACY, MODERN};
+use crate::gateway::protocol::{self, LEGACY};
 use crate::gateway::session::{Incoming, Session};
+use crate::upstream::MODERN;
 use crate::wire::headers::{self, METHOD, Marks, NAME, VERSION};
-use crate::wire::{Frame, Json, Object};
+use crate::wire::{ErrorCode, Frame, Json, Object, error, meta};
 
 impl Endpoint {
     /// The client that the request's token belongs to.
@@ -46,7 +46,7 @@ pub fn is_modern(headers: &HeaderMap, incoming: &Incoming) -> bool {
     match incoming {
         Incoming::One(Frame::Request { method, params, .. }) => {
             (by_header && method != "initialize")
-                || protocol::stated_revision(&protocol::meta(params)).is_some()
+                || protocol::stated_revision(&meta::of(params)).is_some()
         }
         _ => by_header,
     }
@@ -65,9 +65,9 @@ pub fn mirrors_body(
             return Ok(());
         }
         let message = format!("The header {name} is missing or differs from the request's body");
-        Err(protocol::error(ErrorCode::HEADER_MISMATCH, &message))
+        Err(error::new(ErrorCode::HEADER_MISMATCH, &message))
     };
-    let Some(revision) = protocol::stated_revision(&protocol::meta(params)) else {
+    let Some(revision) = protocol::stated_revision(&meta::of(params)) else {
         return Err(protocol::lacks_terms());
     };
     agrees(&VERSION, Some(&revision))?;

@@ -12,7 +12,6 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{BoxFuture, FutureExt, poll_fn};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -136,23 +135,6 @@ impl Gateway {
 
     /// Once stopped, a response under way gets a moment to finish.
     async fn serve_connection(self: Arc<Self>, stream: TcpStream, stop: CancellationToken) {
-        let deadline = async {
-            stop.cancelled().await;
-            tokio::time::sleep(LAST_WRITES).await;
-        };
-        tokio::select! {
-            biased;
-            () = self.speak_http(stream, stop.clone()) => {}
-            () = deadline => {}
-        }
-    }
-
-    /// Boxed, since the compiler cannot prove hyper's connection `Send` across an await.
-    fn speak_http(
-        self: Arc<Self>,
-        stream: TcpStream,
-        stop: CancellationToken,
-    ) -> BoxFuture<'static, ()> {
         let _ = stream.set_nodelay(true);
         let service = service_fn(move |request| {
             let gateway = self.clone();
@@ -165,13 +147,10 @@ impl Gateway {
         let mut connection = http1::Builder::new()
             .auto_date_header(false)
             .serve_connection(TokioIo::new(stream), service);
-        let mut stopped = Box::pin(stop.cancelled_owned().fuse());
-        Box::pin(poll_fn(move |context| {
-            if stopped.poll_unpin(context).is_ready() {
-                Pin::new(&mut connection).graceful_shutdown();
-            }
-            // An error here is a client that left or sent something other than HTTP.
-            connection.poll_unpin(context).map(drop)
-        }))
+        // An error here is a client that left or sent something other than HTTP.
+        if stop.run_until_cancelled(&mut connection).await.is_none() {
+            Pin::new(&mut connection).graceful_shutdown();
+            let _ = tokio::time::timeout(LAST_WRITES, connection).await;
+        }
     }
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::{Body, Incoming as RequestBody};
-use rmcp::model::ErrorCode;
 
 use super::checks::{self, header};
 use super::responses::{self, Refusal, Response};
@@ -13,8 +12,8 @@ use crate::gateway::outbox::Outbox;
 use crate::gateway::session::{Incoming, Session};
 use crate::gateway::{Gateway, protocol};
 use crate::limits::{MB, MESSAGE_BYTES};
-use crate::wire::Frame;
 use crate::wire::headers::SESSION;
+use crate::wire::{ErrorCode, Frame, error};
 
 impl Gateway {
     pub(super) async fn respond(
@@ -118,7 +117,7 @@ async fn read(body: RequestBody) -> Result<Incoming, Refusal> {
 fn modern_status(reply: &[u8]) -> StatusCode {
     let has_failed = protocol::peek_reply(reply).is_some_and(|(_, succeeded)| !succeeded);
     match has_failed.then(|| Frame::parse(reply.to_vec().into())) {
-        Some(Ok(Frame::Response { outcome: Err(error), .. })) => match protocol::code_of(&error) {
+        Some(Ok(Frame::Response { outcome: Err(error), .. })) => match error::code(&error) {
             Some(ErrorCode::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
             Some(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY) => StatusCode::BAD_REQUEST,
             _ => StatusCode::OK,

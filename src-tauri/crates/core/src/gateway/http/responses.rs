@@ -4,13 +4,12 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures::StreamExt;
-use futures::stream::{self, BoxStream};
+use futures::{StreamExt, stream};
 use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
-use http_body_util::{Either, Full, StreamBody};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::Frame as Chunk;
-use rmcp::model::ErrorCode;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
@@ -18,19 +17,19 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::gateway::outbox::{Message, Outbox};
 use crate::gateway::protocol;
 use crate::gateway::session::Reply;
+use crate::wire::{ErrorCode, error};
 
 /// A response is never silent for longer, so that the client does not give up on it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 const COMMENT: Bytes = Bytes::from_static(b":\n\n");
 
-type Events = BoxStream<'static, Result<Chunk<Bytes>, Infallible>>;
-pub type Response = http::Response<Either<Full<Bytes>, StreamBody<Events>>>;
+pub type Response = http::Response<UnsyncBoxBody<Bytes, Infallible>>;
 
 pub struct Refusal(pub StatusCode, pub Vec<u8>);
 
 impl Refusal {
     pub fn new(status: StatusCode, message: &str) -> Self {
-        Self(status, protocol::refusal(None, protocol::error(ErrorCode::INVALID_REQUEST, message)))
+        Self(status, protocol::refusal(None, error::new(ErrorCode::INVALID_REQUEST, message)))
     }
 
     pub fn bad_request(reply: Vec<u8>) -> Self {
@@ -54,7 +53,7 @@ pub fn refused(Refusal(status, reply): Refusal) -> Response {
 }
 
 pub fn empty(status: StatusCode) -> Response {
-    let mut response = Response::new(Either::Left(Full::default()));
+    let mut response = Response::default();
     *response.status_mut() = status;
     response
 }
@@ -108,7 +107,7 @@ fn events(
         Some((chunk, (messages, work)))
     });
     let chunks = stream::iter([first]).chain(rest).map(|chunk| Ok(Chunk::data(chunk)));
-    let mut response = Response::new(Either::Right(StreamBody::new(chunks.boxed())));
+    let mut response = Response::new(StreamBody::new(chunks).boxed_unsync());
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/event-stream"));
     response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static("no-cache"));
     response
@@ -125,7 +124,7 @@ fn event(message: &Message) -> Bytes {
 }
 
 fn json(status: StatusCode, text: Vec<u8>) -> Response {
-    let mut response = Response::new(Either::Left(Full::from(text)));
+    let mut response = Response::new(Full::from(text).boxed_unsync());
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use rmcp::model::ErrorCode;
 use serde_json::json;
 
 use super::{Exchange, Session, translate};
-use crate::gateway::outbox::encode;
-use crate::gateway::protocol::{self, MODERN, RESUMED, invalid_params};
+use crate::gateway::protocol::{self, RESUMED};
 use crate::limits::MESSAGE_BYTES;
-use crate::upstream::{Era, ListKind};
-use crate::wire::{Frame, Json, Object, Outcome};
+use crate::upstream::{Era, ListKind, MODERN};
+use crate::wire::error::{self, invalid_params};
+use crate::wire::{ErrorCode, Frame, Json, Object, Outcome};
 
 impl Session {
     /// The encoded reply. One that is too large for the client fails alone.
@@ -19,7 +18,7 @@ impl Session {
         let era = exchange.terms.era();
         let is_call = exchange.method == "tools/call";
         let outcome = self.answer(exchange).await.map_err(|error| translate::error(error, era));
-        let text = encode(&Frame::Response { id: id.clone(), outcome });
+        let text = Frame::Response { id: id.clone(), outcome }.encode();
         let settings = self.gateway.services.settings.current();
         let own_limit = settings.clients.get(&self.client).and_then(|client| client.message_limit);
         let limit = own_limit.unwrap_or(MESSAGE_BYTES).min(MESSAGE_BYTES);
@@ -33,9 +32,9 @@ impl Session {
         );
         let outcome = match is_call {
             true => Ok(translate::own_result(protocol::tool_error(&message), era)),
-            false => Err(protocol::error(ErrorCode::INTERNAL_ERROR, &message)),
+            false => Err(error::internal(&message)),
         };
-        encode(&Frame::Response { id, outcome })
+        Frame::Response { id, outcome }.encode()
     }
 
     async fn answer(self: &Arc<Self>, exchange: Exchange) -> Outcome {
@@ -45,10 +44,9 @@ impl Session {
             ("tools/call" | "prompts/get" | "resources/read" | "completion/complete", _) => {
                 self.forward(exchange).await
             }
-            ("tools/list", _) => self.list(ListKind::Tools, params).await,
-            ("prompts/list", _) => self.list(ListKind::Prompts, params).await,
-            ("resources/list", _) => self.list(ListKind::Resources, params).await,
-            ("resources/templates/list", _) => self.list(ListKind::Templates, params).await,
+            (method, _) if let Some(kind) = ListKind::of_method(method) => {
+                self.list(kind, params).await
+            }
 
             ("server/discover", Era::Modern) => {
                 let result = self.introduction().with("supportedVersions", Json::of(&[MODERN]));
@@ -70,7 +68,7 @@ impl Session {
             (method, _) => {
                 let message =
                     format!("Keyrack has no method {method} in {}", exchange.terms.revision);
-                Err(protocol::error(ErrorCode::METHOD_NOT_FOUND, &message))
+                Err(error::new(ErrorCode::METHOD_NOT_FOUND, &message))
             }
         }
     }

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use rmcp::model::ErrorCode;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Exchange, OnDrop, Session};
-use crate::gateway::outbox::{Outbox, encode};
+use crate::gateway::outbox::Outbox;
 use crate::gateway::protocol::{self, Terms};
-use crate::upstream::Peer;
-use crate::wire::{Frame, Json, Object, Outcome};
+use crate::upstream::{Peer, capability_for};
+use crate::wire::{ErrorCode, Frame, Json, Object, Outcome, error, meta};
 
 /// The requests sent to a legacy client that it has not answered yet.
 #[derive(Default)]
@@ -37,7 +36,7 @@ pub struct CallPeer {
 struct Round {
     outbox: Outbox,
     terms: Terms,
-    params: Object,
+    progress_token: Option<Json>,
 }
 
 impl Questions {
@@ -57,7 +56,7 @@ impl Questions {
             }
         });
         let question = Frame::Request { id: id.clone(), method: method.into(), params };
-        if !outbox.send(encode(&question)).await {
+        if !outbox.send(question.encode()).await {
             return Err(gone());
         }
         answer.await.unwrap_or_else(|_| Err(gone()))
@@ -86,14 +85,12 @@ impl CallPeer {
         *self.round.lock() = exchange.map(|exchange| Round {
             outbox: exchange.outbox.clone(),
             terms: exchange.terms.clone(),
-            params: exchange.params.clone(),
+            progress_token: exchange.progress_token.clone(),
         });
     }
 
     fn can_answer(&self, method: &str) -> bool {
-        let capability = method.split('/').next().unwrap_or_default();
-        ["elicitation", "sampling", "roots"].contains(&capability)
-            && self.capabilities.get(capability).is_some()
+        capability_for(method).is_some_and(|capability| self.capabilities.get(capability).is_some())
     }
 }
 
@@ -109,8 +106,8 @@ impl Peer for CallPeer {
         let is_legacy = self.inputs.is_none();
         match method {
             // Each round of a call brings a token of its own.
-            "notifications/progress" => match protocol::meta(&round.params).get("progressToken") {
-                Some(token) => params.set("progressToken", token.clone()),
+            "notifications/progress" => match &round.progress_token {
+                Some(token) => params.set(meta::PROGRESS_TOKEN, token.clone()),
                 None => return,
             },
             "notifications/message" if round.terms.wants_log(&params) => {}
@@ -124,7 +121,7 @@ impl Peer for CallPeer {
     async fn ask(&self, method: &str, mut params: Object) -> Outcome {
         if !self.can_answer(method) {
             let message = format!("The client does not take {method}");
-            return Err(protocol::error(ErrorCode::METHOD_NOT_FOUND, &message));
+            return Err(error::new(ErrorCode::METHOD_NOT_FOUND, &message));
         }
         if let Some(inputs) = &self.inputs {
             let (answer, answered) = oneshot::channel();
@@ -148,5 +145,5 @@ impl Peer for CallPeer {
 }
 
 fn gone() -> Json {
-    protocol::error(ErrorCode::INTERNAL_ERROR, "The client left without answering")
+    error::internal("The client left without answering")
 }

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use rmcp::model::ErrorCode;
 use serde_json::json;
 
 use super::answer::required;
 use super::ask::CallPeer;
 use super::{Exchange, Session, translate};
 use crate::gate::{Call, CallError, Consent};
-use crate::gateway::protocol::{self, LOG_LEVEL, invalid_params, tool_error};
+use crate::gateway::protocol::tool_error;
 use crate::gateway::view::links::Tag;
 use crate::gateway::view::{Member, Route, Standing, View, status};
 use crate::manager::Server;
 use crate::upstream::{Era, Failure, Peer, Request};
-use crate::wire::{Json, Object, Outcome};
+use crate::wire::error::{self, invalid_params};
+use crate::wire::{ErrorCode, Json, Object, Outcome, meta};
 
 /// A request as its server will get it.
 pub struct Errand {
@@ -36,9 +36,9 @@ enum Miss {
 type Lookup = for<'a> fn(&'a View, &str) -> Option<(&'a Member, &'a Route)>;
 
 impl Session {
-    pub(super) async fn forward(self: &Arc<Self>, exchange: Exchange) -> Outcome {
-        let era = exchange.terms.era();
-        let mut errand = match self.address(&exchange).await {
+    pub(super) async fn forward(self: &Arc<Self>, mut exchange: Exchange) -> Outcome {
+        let (era, params) = (exchange.terms.era(), std::mem::take(&mut exchange.params));
+        let mut errand = match self.address(&exchange.method, params).await {
             Ok(errand) => errand,
             Err(Miss::Result(result)) => return Ok(translate::own_result(result, era)),
             Err(Miss::Error(error)) => return Err(error),
@@ -50,7 +50,7 @@ impl Session {
             // Tasks are not declared, so a call that asks to be one is run as usual.
             errand.params.remove("task");
             if let Some(level) = exchange.terms.log_level {
-                errand.params = protocol::with_meta(errand.params, LOG_LEVEL, Json::of(&level));
+                errand.params = meta::with(errand.params, meta::LOG_LEVEL, Json::of(&level));
             }
             self.clone()
                 .send(exchange.method.clone(), errand, CallPeer::new(self, &exchange, None))
@@ -87,8 +87,7 @@ impl Session {
         match lease.request(Request { method, params, peer }).await.map_err(failed)? {
             // The gateway declares completion for all of its servers.
             Err(error)
-                if is_completion
-                    && protocol::code_of(&error) == Some(ErrorCode::METHOD_NOT_FOUND) =>
+                if is_completion && error::code(&error) == Some(ErrorCode::METHOD_NOT_FOUND) =>
             {
                 Ok(Json::of(&json!({ "resultType": "complete", "completion": { "values": [] } })))
             }
@@ -108,14 +107,13 @@ impl Session {
         }
         let (member, own) = view.resource(uri).ok_or_else(|| {
             let message = format!("No one server has {uri}. Use a URI from a list or a link");
-            protocol::error_with(ErrorCode::RESOURCE_NOT_FOUND, &message, &json!({ "uri": uri }))
+            error::with_data(ErrorCode::RESOURCE_NOT_FOUND, &message, &json!({ "uri": uri }))
         })?;
         Ok((member.server.clone(), own.into(), (own != uri).then(|| member.tag.clone())))
     }
 
-    async fn address(&self, exchange: &Exchange) -> Result<Errand, Miss> {
-        let params = exchange.params.clone();
-        Ok(match exchange.method.as_str() {
+    async fn address(&self, method: &str, params: Object) -> Result<Errand, Miss> {
+        Ok(match method {
             "tools/call" => self.address_tool(params).await?,
             "prompts/get" => self.address_prompt(params).await?,
             "resources/read" => self.address_resource(params).await?,
@@ -190,7 +188,7 @@ impl Session {
     fn check_settings(&self) -> Result<(), Json> {
         if self.gateway.services.settings.current().unread {
             let message = "Keyrack cannot read its settings. Ask the user to look at it";
-            return Err(protocol::error(ErrorCode::INTERNAL_ERROR, message));
+            return Err(error::internal(message));
         }
         Ok(())
     }
@@ -203,7 +201,7 @@ impl From<Json> for Miss {
 }
 
 pub fn failed(failure: Failure) -> Json {
-    protocol::error(ErrorCode::INTERNAL_ERROR, &failure.message)
+    error::internal(&failure.message)
 }
 
 fn named(view: &View, member: &Member, route: &Route, mut params: Object) -> Errand {

@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::{AbortHandle, AbortRegistration, Abortable, join_all};
-use rmcp::model::ErrorCode;
 use tokio::time::Instant;
 
 use super::{Exchange, Session, Sharing, State};
 use crate::gateway::outbox::Outbox;
 use crate::gateway::protocol::{self, Terms};
 use crate::upstream::Era;
-use crate::wire::{Frame, Json, Object, Remains};
+use crate::wire::{ErrorCode, Frame, Json, Object, Remains, error, meta};
 
 const MOST_RUNNING: usize = 2048;
 const REPORT_EVERY: Duration = Duration::from_secs(60);
@@ -58,7 +57,7 @@ impl Incoming {
             let remains = Remains::of(&text, &text);
             let id = remains.id.filter(|_| !remains.is_response);
             let message = format!("Keyrack cannot read the message: {error:#}");
-            protocol::refusal(id, protocol::error(ErrorCode::PARSE_ERROR, &message))
+            protocol::refusal(id, error::new(ErrorCode::PARSE_ERROR, &message))
         })
     }
 }
@@ -112,14 +111,15 @@ impl Session {
         outbox: &Outbox,
     ) -> Result<Admitted, Json> {
         let mut state = self.state.lock();
-        let terms = state.terms_for(&method, &params)?;
+        let meta = meta::of(&params);
+        let terms = state.terms_for(&method, &params, &meta)?;
         state.viewpoint.modern = terms.era() == Era::Modern;
         state.requests += 1;
         let key = match self.sharing {
             Sharing::OneClient => id.clone(),
             Sharing::Stateless => Json::of(&state.requests),
         };
-        let refuse = |message: &str| Err(protocol::error(ErrorCode::INVALID_REQUEST, message));
+        let refuse = |message: &str| Err(error::new(ErrorCode::INVALID_REQUEST, message));
         if state.running.len() >= MOST_RUNNING {
             return refuse(&format!("A client may have at most {MOST_RUNNING} requests under way"));
         }
@@ -132,8 +132,16 @@ impl Session {
             state.last_reported = Some(Instant::now());
             self.gateway.roster.set_last_seen(&self.client, Some(self.gateway.services.now()));
         }
+        let progress_token = meta.get(meta::PROGRESS_TOKEN).cloned();
         Ok(Admitted {
-            exchange: Exchange { id, method, params, terms, outbox: outbox.clone() },
+            exchange: Exchange {
+                id,
+                method,
+                params,
+                progress_token,
+                terms,
+                outbox: outbox.clone(),
+            },
             cancellation,
             slot: Slot { session: self.clone(), key, handle },
         })
@@ -141,9 +149,8 @@ impl Session {
 }
 
 impl State {
-    fn terms_for(&mut self, method: &str, params: &Object) -> Result<Terms, Json> {
-        let meta = protocol::meta(params);
-        if protocol::stated_revision(&meta).is_none() {
+    fn terms_for(&mut self, method: &str, params: &Object, meta: &Object) -> Result<Terms, Json> {
+        if protocol::stated_revision(meta).is_none() {
             match (method, &self.handshake) {
                 ("initialize", _) => {
                     return Ok(self.handshake.insert(Terms::of_handshake(params)).clone());
@@ -153,7 +160,7 @@ impl State {
                 _ => {}
             }
         }
-        Terms::of_request(&meta)
+        Terms::of_request(meta)
     }
 }
 

@@ -9,9 +9,9 @@ mod project;
 mod rounds;
 mod translate;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use futures::future::AbortHandle;
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -73,7 +73,9 @@ struct State {
 struct Exchange {
     id: Json,
     method: String,
+    /// Taken by a request that is forwarded.
     params: Object,
+    progress_token: Option<Json>,
     terms: Terms,
     outbox: Outbox,
 }
@@ -102,7 +104,7 @@ impl Session {
                 place: Arc::new(place),
                 viewpoint,
                 handshake: None,
-                running: HashMap::new(),
+                running: HashMap::default(),
                 requests: 0,
                 last_used: Instant::now(),
                 last_reported: None,

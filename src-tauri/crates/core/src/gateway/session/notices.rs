@@ -12,19 +12,15 @@ use tokio::time::Instant;
 
 use super::forward::failed;
 use super::{Exchange, OnDrop, Session, Sharing};
-use crate::gateway::outbox::{Outbox, encode};
-use crate::gateway::protocol::{self, RESUMED, SUBSCRIPTION_ID, invalid_params};
+use crate::gateway::outbox::Outbox;
+use crate::gateway::protocol::RESUMED;
 use crate::gateway::view::View;
 use crate::gateway::view::links::Tag;
 use crate::manager::{Notice, Server, Subscription};
-use crate::wire::{Frame, Json, Object, Outcome};
+use crate::upstream::LIST_CHANGED;
+use crate::wire::error::invalid_params;
+use crate::wire::{Frame, Json, Object, Outcome, meta};
 
-/// In the order of a view's fingerprints.
-const LIST_CHANGED: [&str; 3] = [
-    "notifications/tools/list_changed",
-    "notifications/prompts/list_changed",
-    "notifications/resources/list_changed",
-];
 const MOST_SUBSCRIPTIONS: usize = 1024;
 /// A client that has not listed its tools this long after a change notice will not.
 const RELIST_WITHIN: Duration = Duration::from_secs(3);
@@ -90,7 +86,7 @@ impl Audience {
 
     fn frame(&self, method: &str, params: Object) -> Frame {
         let params = match &self.id {
-            Some(id) => protocol::with_meta(params, SUBSCRIPTION_ID, id.clone()),
+            Some(id) => meta::with(params, meta::SUBSCRIPTION, id.clone()),
             None => params,
         };
         Frame::Notification { method: method.into(), params }
@@ -165,14 +161,12 @@ impl Session {
         }
         if !is_resumed {
             let granted = Object::default().with("notifications", Json::of(&filter));
-            exchange
-                .outbox
-                .send(encode(&audience.frame("notifications/subscriptions/acknowledged", granted)))
-                .await;
+            let notice = audience.frame("notifications/subscriptions/acknowledged", granted);
+            exchange.outbox.send(notice.encode()).await;
         }
         self.inform(&audience, &exchange.outbox).await;
         let ended = Object::default().with("resultType", Json::of("complete"));
-        Ok(protocol::with_meta(ended, SUBSCRIPTION_ID, exchange.id.clone()).to_json())
+        Ok(meta::with(ended, meta::SUBSCRIPTION, exchange.id.clone()).to_json())
     }
 
     pub(super) async fn subscribe(
@@ -203,7 +197,7 @@ impl Session {
                     }
                     // These wait for room, since a lost one would leave the client out of date.
                     for method in audience.changed_lists(&self.view()) {
-                        outbox.send(encode(&audience.frame(method, Object::default()))).await;
+                        outbox.send(audience.frame(method, Object::default()).encode()).await;
                     }
                 }
                 notice = notices.recv() => match notice {

@@ -10,7 +10,6 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
-use rmcp::model::ErrorCode;
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
@@ -19,15 +18,15 @@ use super::ask::{CallPeer, Input};
 use super::forward::Errand;
 use super::{Exchange, Session};
 use crate::gate::Consent;
-use crate::gateway::protocol::{self, invalid_params};
+use crate::gateway::protocol::{self, LINK_REQUIRED};
 use crate::manager::Server;
+use crate::upstream::needs_input;
+use crate::wire::error::invalid_params;
 use crate::wire::{Json, Object, Outcome};
 
 const MOST_PARKED: usize = 256;
 const MOST_INPUTS: usize = 16;
 const PARKED_FOR: Duration = Duration::from_secs(15 * 60);
-/// A legacy server's way of saying that the person must first open a link.
-const LINK_REQUIRED: ErrorCode = ErrorCode(-32042);
 
 /// By key, oldest first.
 #[derive(Default)]
@@ -90,8 +89,8 @@ impl Session {
             subject: errand.subject.clone(),
             arguments: errand.params.get("arguments").cloned(),
         };
-        let mut running = match exchange.params.get("requestState") {
-            Some(key) => self.resume(key, &request, errand, exchange)?,
+        let mut running = match errand.params.get("requestState").cloned() {
+            Some(key) => self.resume(&key, &request, errand, exchange)?,
             None => self.start(errand, exchange),
         };
         running.unanswered.retain(|(_, input)| !input.answer.is_closed());
@@ -135,7 +134,7 @@ impl Session {
             return Err(expired());
         }
         let answers =
-            exchange.params.get("inputResponses").and_then(Json::object).unwrap_or_default();
+            errand.params.get("inputResponses").and_then(Json::object).unwrap_or_default();
         let (account, reason) = match parked.next {
             Next::Repeat { account, reason } => (account, reason),
             Next::Resume(mut running) => {
@@ -149,7 +148,7 @@ impl Session {
                 return Ok(running);
             }
         };
-        if account != account_of(&errand.server) {
+        if account != errand.server.account_id() {
             return Err(invalid_params(
                 "The server's account has changed. Start the request again",
             ));
@@ -177,7 +176,7 @@ impl Session {
         exchange: &Exchange,
     ) -> Outcome {
         let (result, reason) = match outcome {
-            Ok(result) => match as_input_required(&result) {
+            Ok(result) => match needs_input(&result).then(|| result.object()).flatten() {
                 Some(mut asking) => {
                     let state = asking.remove("requestState");
                     (asking, Reason::Input(state))
@@ -195,7 +194,7 @@ impl Session {
                 }
             }
         };
-        let account = account_of(&request.server);
+        let account = request.server.account_id();
         Ok(self.park(request, Next::Repeat { account, reason }, result))
     }
 
@@ -223,15 +222,6 @@ impl Identity {
             && (&self.method, &self.subject) == (&other.method, &other.subject)
             && arguments(self) == arguments(other)
     }
-}
-
-fn account_of(server: &Server) -> Option<String> {
-    server.account().map(|account| account.id)
-}
-
-fn as_input_required(result: &Json) -> Option<Object> {
-    result.get("resultType").filter(|kind| kind.read() == Some("input_required"))?;
-    result.object()
 }
 
 fn links_required(error: &Json) -> Option<Object> {

@@ -1,12 +1,11 @@
 //! Turns a reply from one revision into another. Where they agree, it is not even read.
 
-use rmcp::model::ErrorCode;
 use serde_json::json;
 
 use super::Exchange;
-use crate::gateway::protocol;
+use crate::gateway::protocol::LINK_REQUIRED;
 use crate::upstream::Era;
-use crate::wire::{Json, Object};
+use crate::wire::{ErrorCode, Json, Object, error};
 
 /// The revision that each later kind of content came with.
 const CONTENT_SINCE: [(&str, &str); 2] = [("audio", "2025-03-26"), ("resource_link", "2025-06-18")];
@@ -40,13 +39,11 @@ pub fn own_result(result: Json, era: Era) -> Json {
 }
 
 pub fn error(error: Json, era: Era) -> Json {
-    let code = match protocol::code_of(&error).filter(|_| era == Era::Modern) {
+    let code = match error::code(&error).filter(|_| era == Era::Modern) {
         Some(ErrorCode::RESOURCE_NOT_FOUND) => ErrorCode::INVALID_PARAMS,
         // The first is retired. The others are about Keyrack's request, and not the client's.
         Some(
-            ErrorCode(-32042)
-            | ErrorCode::HEADER_MISMATCH
-            | ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
+            LINK_REQUIRED | ErrorCode::HEADER_MISMATCH | ErrorCode::UNSUPPORTED_PROTOCOL_VERSION,
         ) => ErrorCode::INTERNAL_ERROR,
         _ => return error,
     };

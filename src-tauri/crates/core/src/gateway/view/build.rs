@@ -1,11 +1,11 @@
 //! Builds views, and keeps each until a server or a setting changes.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
@@ -48,8 +48,8 @@ impl Views {
         let cache = Cache {
             servers: manager.changes(),
             settings: services.settings.changes(),
-            views: HashMap::new(),
-            shelves: HashMap::new(),
+            views: HashMap::default(),
+            shelves: HashMap::default(),
         };
         Self {
             manager: manager.clone(),
@@ -97,8 +97,8 @@ impl Views {
             settings,
             members: Vec::new(),
             withheld: Vec::new(),
-            tools: HashMap::new(),
-            prompts: HashMap::new(),
+            tools: HashMap::default(),
+            prompts: HashMap::default(),
             lists: Default::default(),
         };
         for mut member in members {
@@ -210,7 +210,7 @@ fn style(view: &View, member: &Member, catalogue: &Catalogue, twins: &HashSet<St
 }
 
 fn shared_urls(members: &[&Member]) -> HashSet<String> {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     let urls = members.iter().filter_map(|member| url_of(&member.server));
     urls.filter(|url| !seen.insert(url.clone())).collect()
 }
@@ -226,7 +226,7 @@ fn routes(
     of: impl Fn(&Shelf) -> &Vec<Named>,
     filter: &ToolFilter,
 ) -> HashMap<Arc<str>, Route> {
-    let mut routes = HashMap::new();
+    let mut routes = HashMap::default();
     for (index, member) in members.iter().enumerate() {
         let is_hidden = filter.of(&member.server.id);
         for named in member.shelf.iter().flat_map(|shelf| of(shelf)) {

@@ -8,9 +8,10 @@ pub mod schema;
 mod shelf;
 pub mod status;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
 
 use super::protocol;
 use crate::api::clients::{ClientSettings, NameForm};
@@ -91,15 +92,9 @@ impl View {
     /// The whole list in one page, since some clients read no second.
     pub fn list(&self, kind: ListKind) -> Json {
         let list = &self.lists[kind as usize];
-        let key = match kind {
-            ListKind::Tools => "tools",
-            ListKind::Prompts => "prompts",
-            ListKind::Resources => "resources",
-            ListKind::Templates => "resourceTemplates",
-        };
         let serialise = || {
             let items = Json::array(list.items.iter().map(|item| item.definition.clone()));
-            protocol::private_result(Object::default().with(key, items), self.era)
+            protocol::private_result(Object::default().with(kind.field(), items), self.era)
         };
         list.result.get_or_init(serialise).clone()
     }

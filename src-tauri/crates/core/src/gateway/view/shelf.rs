@@ -9,6 +9,7 @@ use super::links::Tag;
 use super::names::{self, Naming};
 use super::schema::{self, Reader};
 use crate::manager::Catalogue;
+use crate::upstream::ListKind;
 use crate::wire::{Json, Object};
 
 /// Where a tool's definition names the resource that shows its results.
@@ -56,8 +57,8 @@ impl Shelf {
         Self {
             tools: catalogue.tools.iter().map(|(name, tool)| style.tool(name, tool)).collect(),
             prompts: catalogue.prompts.iter().map(|(name, it)| style.prompt(name, it)).collect(),
-            resources: style.resources(&catalogue.resources, "uri"),
-            templates: style.resources(&catalogue.templates, "uriTemplate"),
+            resources: style.resources(&catalogue.resources, ListKind::Resources),
+            templates: style.resources(&catalogue.templates, ListKind::Templates),
             catalogue,
         }
     }
@@ -94,10 +95,10 @@ impl Style {
         Named { name: name.into(), own_name: own_name.into(), item: Ok(self.signed(prompt)) }
     }
 
-    fn resources(&self, definitions: &IndexMap<String, Json>, link: &str) -> Vec<Item> {
+    fn resources(&self, definitions: &IndexMap<String, Json>, kind: ListKind) -> Vec<Item> {
         let publish = |mut resource: Object| {
             if let Some(tag) = &self.tag {
-                tag.apply(&mut resource, &[link]);
+                tag.apply(&mut resource, &[kind.key()]);
             }
             self.signed(resource)
         };

@@ -2,10 +2,10 @@
 
 mod routing;
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use rmcp::model::ProtocolVersion;
 use tokio::sync::{Notify, mpsc, oneshot};
@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 pub use routing::{Unasked, number};
 
 use super::call::Call;
-use super::{Failure, Peer, ServerLog, Target, meta};
+use super::{Failure, LIST_CHANGED, MODERN, Peer, ServerLog, Target};
 use crate::wire::{Object, Outcome};
 
 pub type Reply = Result<Outcome, Failure>;
@@ -43,7 +43,7 @@ impl Exchange {
     pub fn new(target: &Target) -> Arc<Self> {
         let state = State {
             last_id: 0,
-            calls: HashMap::new(),
+            calls: HashMap::default(),
             heard: Instant::now(),
             abandoned: None,
             revision: None,
@@ -76,7 +76,7 @@ impl Exchange {
     }
 
     pub fn is_modern(&self) -> bool {
-        self.state.lock().revision == Some(meta::MODERN)
+        self.state.lock().revision.as_ref().is_some_and(|revision| revision.as_str() == MODERN)
     }
 
     pub fn quiet_for(&self) -> Duration {
@@ -147,8 +147,8 @@ impl Exchange {
     }
 
     pub fn announce_list_changes(&self) {
-        for list in ["tools", "prompts", "resources"] {
-            self.listener.notify(&format!("notifications/{list}/list_changed"), Object::default());
+        for method in LIST_CHANGED {
+            self.listener.notify(method, Object::default());
         }
     }
 }

@@ -8,9 +8,9 @@ use tokio::time::Instant;
 
 use super::{Exchange, State};
 use crate::api::servers::LogSource;
+use crate::upstream::Failure;
 use crate::upstream::call::{Call, Pause};
-use crate::upstream::{Failure, meta, reason};
-use crate::wire::{self, Frame, Json, Line, Object, Outcome, Remains};
+use crate::wire::{self, Frame, Json, Line, Object, Outcome, Remains, error, meta};
 
 /// For this long after a call is cancelled, what the server says may still be about that call.
 const ECHO: Duration = Duration::from_secs(10);
@@ -75,7 +75,7 @@ impl Exchange {
         match (number(id).or(via), outcome) {
             // A reply that comes too late is dropped.
             (Some(id), outcome) => drop(self.settle(id, Ok(outcome))),
-            (None, Err(error)) => self.log.push(LogSource::Server, &reason(&error)),
+            (None, Err(error)) => self.log.push(LogSource::Server, &error::reason(&error)),
             (None, Ok(_)) => {}
         }
     }

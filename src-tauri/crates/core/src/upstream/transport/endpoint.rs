@@ -11,11 +11,11 @@ use url::Url;
 
 use crate::config::entry::{Entry, Transport};
 use crate::config::mask;
-use crate::net;
+use crate::net::{self, host};
 use crate::services::Services;
 use crate::upstream::exchange::Exchange;
-use crate::upstream::{Challenge, Credentials, Failure, Target, reason};
-use crate::wire::Json;
+use crate::upstream::{Challenge, Credentials, Failure, Target};
+use crate::wire::{Json, error};
 
 const REDIRECTS: usize = 5;
 const REFUSAL_BYTES: usize = 1024 * 1024;
@@ -50,14 +50,16 @@ impl Endpoint {
     ) -> Result<Self, Failure> {
         let (url, headers) = (http_url(&target.entry.url)?, configured_headers(&target.entry)?);
         services.net.learn_proxy(&url).await;
+        let broken = |error| Failure::broken(format!("{error:#}"));
         let client = match target.entry.transport {
             // Only HTTP/1.1 can be upgraded.
             Transport::Ws => {
-                async { net::build(services.net.builder().await?.http1_only()).await }.await
+                let builder = services.net.builder().await.map_err(broken)?;
+                net::build(builder.http1_only()).await
             }
             _ => services.net.client().await,
         };
-        let client = client.map_err(|error| Failure::broken(format!("{error:#}")))?;
+        let client = client.map_err(broken)?;
         Ok(Self { url, exchange, client, headers, credentials: target.credentials.clone() })
     }
 
@@ -182,12 +184,12 @@ impl Refusal {
     fn words(&self) -> Option<String> {
         let error = Json::parse(self.body.clone()).ok().and_then(|body| body.get("error"));
         let text = match error.filter(|error| error.get("message").is_some()) {
-            Some(error) => reason(&error),
+            Some(error) => error::reason(&error),
             None => String::from_utf8_lossy(&self.body).into(),
         };
         let words = text
             .split_whitespace()
-            .map(|word| if mask::looks_secret(word) { "••••" } else { word });
+            .map(|word| if mask::looks_secret(word) { mask::MASK } else { word });
         let is_readable = text.len() <= 300 && !text.trim().is_empty() && !text.contains('<');
         is_readable.then(|| words.collect::<Vec<_>>().join(" "))
     }
@@ -218,10 +220,6 @@ pub fn has_type(response: &Response, media_type: &str) -> bool {
 /// A URL without the parts that may be secret.
 pub fn shown(url: &Url) -> String {
     format!("{}://{}{}", url.scheme(), host(url), url.path())
-}
-
-fn host(url: &Url) -> &str {
-    &url[url::Position::BeforeHost..url::Position::AfterPort]
 }
 
 fn lost(error: &reqwest::Error, request: &Outgoing) -> Failure {

@@ -10,20 +10,19 @@ use http::{HeaderName, HeaderValue, Method, StatusCode};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 use reqwest::Response;
-use rmcp::model::ErrorCode;
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::endpoint::{Endpoint, Outgoing, Refusal, has_type};
 use super::events::{self, EVENT_STREAM, Event, Events, Position};
-use super::{Setback, Transport, encode};
+use super::{Setback, Transport};
 use crate::api::servers::LogSource;
 use crate::upstream::exchange::number;
 use crate::upstream::timing::Pace;
-use crate::upstream::{Failure, FailureKind, has_code};
+use crate::upstream::{Failure, FailureKind};
 use crate::wire::headers::{self, Marks};
-use crate::wire::{Frame, Json, Line, Object};
+use crate::wire::{ErrorCode, Frame, Json, Line, Object, error};
 
 /// How many resumptions of a reply's stream may bring nothing new.
 const RESUMPTIONS: usize = 3;
@@ -72,7 +71,7 @@ impl Transport for Http {
         let types =
             [(CONTENT_TYPE, "application/json"), (ACCEPT, "application/json, text/event-stream")];
         let mut request = self.server.outgoing(Method::POST, &types);
-        request.body = Some(encode(frame).into());
+        request.body = Some(frame.encode().into());
         let Frame::Request { id, method, params } = frame else {
             // Any 2xx acknowledges it, whatever the body. A server may also refuse a notification
             // that it has no use for, and the next request shows whether it is well.
@@ -185,7 +184,7 @@ impl Server {
         let codes =
             [ErrorCode::METHOD_NOT_FOUND, ErrorCode::INVALID_PARAMS, ErrorCode::RESOURCE_NOT_FOUND];
         let is_ordinary =
-            error.as_ref().is_some_and(|error| codes.into_iter().any(|code| has_code(error, code)));
+            error.as_ref().and_then(error::code).is_some_and(|code| codes.contains(&code));
         let names_session =
             String::from_utf8_lossy(&refusal.body).to_lowercase().contains("session");
         let is_expiry = match status {

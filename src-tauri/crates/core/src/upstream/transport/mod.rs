@@ -3,6 +3,7 @@
 mod endpoint;
 mod events;
 mod http;
+mod obituary;
 mod sse;
 mod stdio;
 mod ws;
@@ -88,10 +89,4 @@ impl From<Setback> for Failure {
             Setback::Failed(failure) => failure,
         }
     }
-}
-
-fn encode(frame: &Frame) -> Vec<u8> {
-    let mut text = Vec::new();
-    frame.encode(&mut text);
-    text
 }

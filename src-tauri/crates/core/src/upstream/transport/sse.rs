@@ -9,7 +9,7 @@ use url::Url;
 
 use super::endpoint::{Endpoint, Refusal, has_type, shown};
 use super::events::{EVENT_STREAM, Event, Events, Position};
-use super::{Setback, Transport, encode};
+use super::{Setback, Transport};
 use crate::upstream::Failure;
 use crate::wire::Frame;
 
@@ -71,7 +71,7 @@ impl Transport for Sse {
     async fn send(&self, frame: &Frame) -> Result<(), Setback> {
         let mut request =
             self.endpoint.outgoing(Method::POST, &[(CONTENT_TYPE, "application/json")]);
-        (request.url, request.body) = (self.messages.clone(), Some(encode(frame).into()));
+        (request.url, request.body) = (self.messages.clone(), Some(frame.encode().into()));
         let response = self.endpoint.send(&request).await?;
         let status = response.status();
         // Read to its end, so that the connection can be used again.

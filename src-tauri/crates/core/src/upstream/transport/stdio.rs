@@ -1,9 +1,7 @@
 //! A child process that reads and writes one message a line.
 
 use std::io::{self, ErrorKind};
-use std::process::ExitStatus;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -16,7 +14,8 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{QUEUE, Setback, Transport, encode};
+use super::obituary::Obituary;
+use super::{QUEUE, Setback, Transport};
 use crate::api::servers::LogSource;
 use crate::process::{Launched, Pipes, Tree};
 use crate::services::Services;
@@ -27,23 +26,13 @@ use crate::wire::{Frame, Line, LineReader};
 /// How long the pipes of an ended process are still read. Its children may keep them open.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 const STDERR_LINE_BYTES: usize = 64 * 1024;
-const STDERR_LINES_SHOWN: usize = 20;
-const CAUSE_BYTES: usize = 200;
 
 pub struct Stdio {
-    process: Arc<Process>,
+    exchange: Arc<Exchange>,
+    obituary: Arc<Obituary>,
     queue: mpsc::Sender<Vec<u8>>,
     ended: CancellationToken,
     _supervisor: AbortOnDropHandle<()>,
-}
-
-struct Process {
-    exchange: Arc<Exchange>,
-    /// The program and its folder, as lines of a message.
-    whereabouts: String,
-    /// The log's last line from before this process.
-    log_start: u64,
-    is_established: AtomicBool,
 }
 
 impl Stdio {
@@ -55,21 +44,17 @@ impl Stdio {
         let launched = services.launcher.launch(&target.entry, &target.folder).await;
         let Launched { tree, pipes, program, folder } =
             launched.map_err(|error| Failure::broken(format!("{error:#}")))?;
-        let process = Arc::new(Process {
-            whereabouts: format!("\nProgram: {}\nFolder: {}", program.display(), folder.display()),
-            log_start: target.log.lines().last().map_or(0, |line| line.number),
-            is_established: AtomicBool::new(false),
-            exchange,
-        });
+        let obituary = Arc::new(Obituary::new(&target.log, &program, &folder));
         let (queue, queued) = mpsc::channel(QUEUE);
         let ended = CancellationToken::new();
         let on_end = ended.clone().drop_guard();
-        let supervisor = process.clone().supervise(tree, pipes, queued).map(|()| drop(on_end));
+        let supervisor = supervise(tree, pipes, queued, exchange.clone(), obituary.clone());
         Ok(Self {
-            process,
+            exchange,
+            obituary,
             queue,
             ended,
-            _supervisor: AbortOnDropHandle::new(tokio::spawn(supervisor)),
+            _supervisor: spawn(supervisor.map(|()| drop(on_end))),
         })
     }
 }
@@ -78,16 +63,16 @@ impl Stdio {
 impl Transport for Stdio {
     async fn send(&self, frame: &Frame) -> Result<(), Setback> {
         let Ok(place) = self.queue.reserve().await else {
-            return Err(self.process.exchange.closed().await.into());
+            return Err(self.exchange.closed().await.into());
         };
-        let mut line = encode(frame);
+        let mut line = frame.encode();
         line.push(b'\n');
         place.send(line);
         Ok(())
     }
 
     async fn established(&self) {
-        self.process.is_established.store(true, Ordering::Relaxed);
+        self.obituary.note_handshake();
     }
 
     async fn finish(&self) {
@@ -95,72 +80,49 @@ impl Transport for Stdio {
     }
 
     fn details(&self) -> String {
-        self.process.details()
+        self.obituary.details()
     }
 }
 
-impl Process {
-    async fn supervise(
-        self: Arc<Self>,
-        mut tree: Tree,
-        pipes: Pipes,
-        queued: mpsc::Receiver<Vec<u8>>,
-    ) {
-        let Pipes { mut stdin, stdout, stderr } = pipes;
-        let exchange = &self.exchange;
-        // Tasks of their own, so that a call's reply does not wake the rest.
-        let mut output =
-            AbortOnDropHandle::new(tokio::spawn(read_output(stdout, exchange.clone()))).fuse();
-        let mut errors =
-            AbortOnDropHandle::new(tokio::spawn(read_errors(stderr, exchange.log.clone())));
-        let symptom = tokio::select! {
-            _ = exchange.closed() => None,
-            _ = tree.exited() => Some("ended"),
-            _ = write(&mut stdin, queued) => Some("closed its input"),
-            _ = &mut output => Some("closed its output"),
+async fn supervise(
+    mut tree: Tree,
+    pipes: Pipes,
+    queued: mpsc::Receiver<Vec<u8>>,
+    exchange: Arc<Exchange>,
+    obituary: Arc<Obituary>,
+) {
+    // Each pipe has a task of its own, so that a call wakes no other.
+    let mut input = spawn(write(pipes.stdin, queued));
+    let mut output = spawn(read_output(pipes.stdout, exchange.clone())).fuse();
+    let mut errors = spawn(read_errors(pipes.stderr, exchange.log.clone()));
+    let symptom = tokio::select! {
+        _ = exchange.closed() => None,
+        _ = tree.exited() => Some("ended"),
+        _ = &mut input => Some("closed its input"),
+        _ = &mut output => Some("closed its output"),
+    };
+    if let Some(symptom) = symptom {
+        // A closed pipe is usually the first sign of an exit, whose status says more.
+        let status = timeout(Duration::from_secs(1), tree.exited()).await;
+        let last_words = async {
+            let _ = (&mut errors).await;
+            if !output.is_terminated() {
+                let _ = (&mut output).await;
+            }
         };
-        if let Some(symptom) = symptom {
-            // A closed pipe is usually the first sign of an exit, whose status says more.
-            let status = timeout(Duration::from_secs(1), tree.exited()).await;
-            let last_words = async {
-                let _ = (&mut errors).await;
-                if !output.is_terminated() {
-                    let _ = (&mut output).await;
-                }
-            };
-            let _ = timeout(LAST_WORDS, last_words).await;
-            let status = status.ok().and_then(Result::ok);
-            let what = status.map_or(symptom.into(), describe);
-            // What a server said before it was killed, or before it left in peace, is no cause.
-            let has_failed = status.and_then(|status| status.code()).is_some_and(|code| code != 0);
-            let cause = cause(&self.stderr()).filter(|_| has_failed).unwrap_or_default();
-            let phase =
-                if self.is_established.load(Ordering::Relaxed) { "" } else { " while starting" };
-            let message = format!("The server {what}{phase}{cause}{}", self.details());
-            exchange.close(Failure::new(FailureKind::Exited, exchange.log.redact(&message)));
-        }
-        tree.end(stdin).await;
+        let _ = timeout(LAST_WORDS, last_words).await;
+        exchange.close(obituary.failure(symptom, status.ok().and_then(Result::ok)));
     }
-
-    fn stderr(&self) -> Vec<String> {
-        let mut lines = self.exchange.log.lines();
-        lines.retain(|line| line.number > self.log_start && line.source == LogSource::Stderr);
-        lines.into_iter().map(|line| line.text).collect()
-    }
-
-    fn details(&self) -> String {
-        let all = self.stderr();
-        let mut details = self.whereabouts.clone();
-        details.extend(damaged_cache(&all));
-        if !all.is_empty() {
-            details += "\nIts last output:\n";
-            details += &all[all.len().saturating_sub(STDERR_LINES_SHOWN)..].join("\n");
-        }
-        details
-    }
+    tree.end(|| input.abort()).await;
 }
 
-async fn write(stdin: &mut ChildStdin, mut queued: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
+fn spawn<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> AbortOnDropHandle<T> {
+    AbortOnDropHandle::new(tokio::spawn(work))
+}
+
+async fn write(mut stdin: ChildStdin, mut queued: mpsc::Receiver<Vec<u8>>) -> io::Result<()> {
     while let Some(mut lines) = queued.recv().await {
         // One write for all that waits, as long as joining them is cheap.
         while lines.len() < 16 * 1024
@@ -209,28 +171,4 @@ async fn read_errors(stderr: ChildStderr, log: Arc<ServerLog>) {
         // One read may hold thousands of lines, and a flood must not hold up other servers.
         tokio::task::consume_budget().await;
     }
-}
-
-fn describe(status: ExitStatus) -> String {
-    match status.code() {
-        Some(code) => format!("exited with status {code}"),
-        None => format!("was killed ({status})"),
-    }
-}
-
-/// The line most likely to say why: a runtime's `Error: …` above its stack trace, or else the last.
-fn cause(stderr: &[String]) -> Option<String> {
-    let mut recent = stderr.iter().rev().take(STDERR_LINES_SHOWN);
-    let line = recent.find(|line| line.contains("Error: ")).or(stderr.last())?.trim();
-    Some(format!(": {}", &line[..line.floor_char_boundary(CAUSE_BYTES)]))
-}
-
-/// An interrupted download leaves `npx` a folder that fails in the same way each time.
-fn damaged_cache(stderr: &[String]) -> Option<String> {
-    let signs = ["ENOTEMPTY", "ENOENT", "MODULE_NOT_FOUND"];
-    let mentions = |text: &str| stderr.iter().any(|line| line.contains(text));
-    (mentions("_npx") && signs.into_iter().any(mentions)).then(|| {
-        "\nThe npx cache may be damaged. Delete the server's folder under _npx, and reconnect"
-            .into()
-    })
 }

@@ -22,7 +22,7 @@ use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::endpoint::{Endpoint, Refusal};
-use super::{QUEUE, Setback, Transport, encode};
+use super::{QUEUE, Setback, Transport};
 use crate::limits::MESSAGE_BYTES;
 use crate::net;
 use crate::upstream::Failure;
@@ -78,7 +78,7 @@ impl Ws {
 #[async_trait]
 impl Transport for Ws {
     async fn send(&self, frame: &Frame) -> Result<(), Setback> {
-        let text = Utf8Bytes::try_from(encode(frame)).unwrap_or_default();
+        let text = Utf8Bytes::try_from(frame.encode()).unwrap_or_default();
         if self.queue.send(Message::Text(text)).await.is_err() {
             return Err(self.exchange.closed().await.into());
         }
