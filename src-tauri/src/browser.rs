@@ -1,10 +1,10 @@
-//! Opening a link in the person's browser. Links come from servers, so only web pages open.
+//! Opening a link in the person's browser.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use keyrack_core::{net, process};
-use tauri::{AppHandle, Url};
+use tauri::AppHandle;
 use tauri_plugin_opener::OpenerExt;
 use tauri_plugin_shell::ShellExt;
 
@@ -34,7 +34,7 @@ const BROWSERS: &[(&str, &str)] = &[
 ];
 
 pub fn open(app: &AppHandle, link: &str) -> Result<()> {
-    let url = web_page(link)?;
+    let url = net::web_page(link)?;
     // The opener cannot leave out an AppImage's variables, which break other programs.
     let opened = if std::env::var_os("APPDIR").is_some() {
         start(app, "xdg-open".into(), &[url.as_str()])
@@ -45,7 +45,7 @@ pub fn open(app: &AppHandle, link: &str) -> Result<()> {
 }
 
 pub fn open_private(app: &AppHandle, link: &str) -> Result<()> {
-    let url = web_page(link)?;
+    let url = net::web_page(link)?;
     let opened = BROWSERS.iter().any(|(program, flag)| {
         places(program).into_iter().any(|place| start(app, place, &[flag, url.as_str()]).is_ok())
     });
@@ -54,15 +54,6 @@ pub fn open_private(app: &AppHandle, link: &str) -> Result<()> {
         "Found no Firefox, Chrome or Edge. Open a private window yourself and copy the link into it"
     );
     Ok(())
-}
-
-fn web_page(link: &str) -> Result<Url> {
-    let url = Url::parse(link).context("That is not a link")?;
-    ensure!(
-        matches!(url.scheme(), "http" | "https") && net::is_confidential(&url),
-        "Keyrack opens only https links, and http links to this computer"
-    );
-    Ok(url)
 }
 
 fn places(program: &str) -> Vec<PathBuf> {

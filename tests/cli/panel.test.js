@@ -137,10 +137,10 @@ test('an approval says when its arguments are too long to show whole', async (t)
   assert.equal(textOf(await result), text);
 });
 
-test("a server's form is filled in, and its link shown whole and declined", async (t) => {
+test("a server's form is filled in, and its link shown whole, and never opened unsafely", async (t) => {
   const ask = async (params, call) => JSON.stringify(await call.ask('elicitation/create', params));
   const mock = await mockServer(t, { tools: { ask } });
-  const { link, screen } = await open(t, { a: mock.http });
+  const { link, screen } = await open(t, { a: mock.http }, { env: { BROWSER: 'true' } });
   const answer = async (params) => JSON.parse(textOf(await link.call('mcp__a__ask', params)));
 
   const properties = { size: { type: 'string', title: 'Size', enum: ['small', 'large'] } };
@@ -156,6 +156,12 @@ test("a server's form is filled in, and its link shown whole and declined", asyn
   assert.ok((await screen.sees(/y open the link/)).input.includes(url));
   await screen.press('n');
   assert.equal((await opened).action, 'decline');
+
+  const plain = answer({ mode: 'url', message: 'Or here', url: 'http://pay.invalid/' });
+  await screen.sees(/Or here/);
+  await screen.press('y');
+  await plain;
+  await screen.sees(/opens only https links/);
 });
 
 test('the panel scrolls through many servers, survives a tiny window, and ends with the host', async (t) => {

@@ -90,21 +90,3 @@ impl Follower {
 pub fn has_code(error: &anyhow::Error, code: Code) -> bool {
     error.downcast_ref::<api::Error>().is_some_and(|error| error.code == code)
 }
-
-/// Ctrl-C, a closed terminal or a script's time limit. None of them may leave a server that is
-/// switching accounts with no account.
-pub async fn interrupted() -> std::io::Result<()> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut hangup = signal(SignalKind::hangup())?;
-        let mut terminate = signal(SignalKind::terminate())?;
-        tokio::select! {
-            outcome = tokio::signal::ctrl_c() => outcome,
-            _ = hangup.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
-        }
-    }
-    #[cfg(windows)]
-    tokio::signal::ctrl_c().await
-}

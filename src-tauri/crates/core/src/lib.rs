@@ -1,27 +1,29 @@
 //! Everything Keyrack does, with no window and no terminal. `docs/architecture.md` is the map.
 
+// What front ends use.
 pub mod api;
-pub mod auth;
-pub mod board;
-pub mod clients;
 pub mod config;
-mod diff;
-pub mod doctor;
 pub mod files;
-pub mod gate;
 pub mod gateway;
-pub mod handlers;
 pub mod home;
 pub mod host;
-pub mod limits;
-pub mod manager;
 pub mod net;
 pub mod process;
-pub mod registry;
-pub mod services;
-pub mod store;
-pub mod upstream;
 pub mod wire;
+
+mod auth;
+mod board;
+mod clients;
+mod diff;
+mod doctor;
+mod gate;
+mod handlers;
+mod limits;
+mod manager;
+mod registry;
+mod services;
+mod store;
+mod upstream;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 

@@ -18,9 +18,10 @@ use futures::{FutureExt, StreamExt};
 use keyrack_core::api::accounts::CancelSignIn;
 use keyrack_core::api::servers::ListServers;
 use keyrack_core::host::Front;
+use keyrack_core::process;
 use ratatui::DefaultTerminal;
 
-use crate::session::{Session, interrupted};
+use crate::session::Session;
 use crate::{prompt, usage};
 use state::Panel;
 
@@ -37,7 +38,8 @@ pub async fn run(session: &Session) -> Result<()> {
     let _ = execute!(io::stdout(), EnableBracketedPaste);
     let outcome = tokio::select! {
         outcome = follow(&mut panel, &mut terminal) => outcome,
-        _ = interrupted() => Err(prompt::cancelled()),
+        // No signal may leave a server that is switching accounts with none.
+        () = process::interrupted()? => Err(prompt::cancelled()),
     };
     if let Some(server) = panel.signing_in {
         // Its server may have gone since, and then nothing is left to cancel.

@@ -9,13 +9,14 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::oauth::web::Web;
-use super::oauth::{address, discovery, excerpt};
+use super::oauth::{discovery, excerpt};
 use super::refresh::Use;
 use super::store::records::Records;
 use super::unattended::{self, Unattended};
 use super::{Auth, Standing};
 use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId};
+use crate::net;
 use crate::upstream::{Challenge, Credentials, Failure, FailureKind};
 
 /// Why a server turned a request away.
@@ -45,7 +46,7 @@ impl Auth {
         standing: &Standing,
     ) -> Arc<dyn Credentials> {
         let records = self.store.records();
-        let url = address::web_url(&entry.url).ok();
+        let url = net::web_url(&entry.url).ok();
         let is_unattended = unattended::is_chosen(&entry.oauth);
         let fits = |id: &String| {
             let account = records.accounts.get(id).filter(|_| !is_unattended);
@@ -192,7 +193,7 @@ impl Connection {
 impl Refusal {
     /// Fails for a refusal that no token can cure.
     pub fn read(challenge: &Challenge, entry: &Entry) -> Result<Self, Failure> {
-        let url = address::web_url(&entry.url).map_err(super::broken)?;
+        let url = net::web_url(&entry.url).map_err(super::broken)?;
         let header = challenge.www_authenticate.as_deref().unwrap_or_default();
         let said = WWWAuthenticateParams::parse(header, &url);
         match said.scope.as_deref().filter(|_| said.is_insufficient_scope()) {

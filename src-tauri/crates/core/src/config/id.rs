@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use sha2::{Digest, Sha256};
+use ring::digest::SHA256;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scope {
@@ -63,5 +63,5 @@ impl fmt::Display for ServerId {
 
 /// SHA-256 in hexadecimal, for telling later whether something is still the same.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(Sha256::digest(bytes))
+    hex::encode(ring::digest::digest(&SHA256, bytes.as_ref()))
 }

@@ -44,7 +44,7 @@ pub struct BridgeOptions {
     pub server: Option<String>,
 }
 
-pub struct Gateway {
+pub(crate) struct Gateway {
     services: Arc<Services>,
     manager: Arc<Manager>,
     registry: Arc<Registry>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use futures::FutureExt;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
@@ -13,7 +14,7 @@ use super::socket::{self, Listener};
 use super::{Core, programs};
 use crate::home::Home;
 use crate::services::{Services, system_clock};
-use crate::{clients, files, handlers};
+use crate::{clients, files, handlers, process};
 
 /// How long a host that is stopping may keep the lock from the next one.
 pub const HANDOVER: Duration = Duration::from_secs(60);
@@ -46,7 +47,11 @@ impl Host {
         let core =
             Core::open(Services::open(home.clone(), system_clock(), owner == Owner::Terminal)?)
                 .await;
-        stop_on_signal(&core, owner)?;
+        // The app decides for itself what a signal means.
+        if owner != Owner::App {
+            let stop = core.stop.clone();
+            tokio::spawn(process::interrupted()?.map(move |()| stop.cancel()));
+        }
         tracing::info!(version = crate::VERSION, "host started");
 
         let home = home.clone();
@@ -133,26 +138,4 @@ async fn idleness(core: &Core) {
             return;
         }
     }
-}
-
-/// The app decides for itself what a signal means.
-fn stop_on_signal(core: &Core, owner: Owner) -> Result<()> {
-    if owner == Owner::App {
-        return Ok(());
-    }
-    #[cfg(unix)]
-    let signals = {
-        use tokio::signal::unix::{SignalKind, signal};
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal)
-    };
-    #[cfg(windows)]
-    let signals = [tokio::signal::windows::ctrl_c()];
-    for signal in signals {
-        let (mut signal, stop) = (signal?, core.stop.clone());
-        tokio::spawn(async move {
-            signal.recv().await;
-            stop.cancel();
-        });
-    }
-    Ok(())
 }

@@ -12,7 +12,7 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use crate::api::{self, Caller, Event};
 use crate::gateway::BridgeOptions;
 use crate::limits::{MB, MESSAGE_BYTES};
-use crate::wire::{Line, LineReader};
+use crate::wire::{self, Line, LineReader};
 
 pub type Lines = LineReader<Box<dyn AsyncRead + Send + Unpin>>;
 pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
@@ -95,8 +95,7 @@ impl<E> Message<E> {
 
 pub async fn send(writer: &mut Writer, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
-    // A server's own JSON may have line breaks, which can only be white space.
-    line.iter_mut().for_each(|byte| *byte = if *byte == b'\n' { b' ' } else { *byte });
+    wire::join_lines(&mut line);
     line.push(b'\n');
     writer.write_all(&line).await
 }

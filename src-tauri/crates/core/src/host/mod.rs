@@ -15,5 +15,5 @@ pub use life::{Host, Owner};
 pub use link::Link;
 pub use logging::start_logging;
 pub use messages::{Connection, Front, Lines, Writer};
-pub use parts::Core;
+pub(crate) use parts::Core;
 pub use programs::{open_app, program, start_on_demand};

@@ -107,7 +107,7 @@ impl Definition {
             Reference::Secret(name) => secret(name),
         };
         for text in entry.texts_mut() {
-            *text = variables::expand(text, &lookup).map_err(unset)?;
+            *text = variables::expand(text, &lookup).map_err(|missing| unset(missing, id))?;
         }
         // `${TOKEN:-}` means "no header unless there is a token".
         entry.headers.retain(|_, value| !mask::split_scheme(value).1.trim().is_empty());
@@ -145,15 +145,17 @@ fn text(path: &Path) -> String {
     path.to_string_lossy().into()
 }
 
-fn unset(reference: Reference) -> Failure {
+fn unset(reference: Reference, server: &ServerId) -> Failure {
+    let remedy = match server.scope {
+        Scope::Plugin(_) => format!("run `keyrack mcp set-key {}`", server.name),
+        _ => "edit the server".into(),
+    };
     let message = match reference {
-        Reference::Variable(name) => {
-            format!(
-                "The variable {name} is not set. Set it in your shell's profile and reconnect, or edit the server"
-            )
-        }
+        Reference::Variable(name) => format!(
+            "The variable {name} is not set. Set it in your shell's profile and reconnect, or {remedy}"
+        ),
         Reference::Secret(name) => {
-            format!("The secret {name} has no value. Edit the server and type it in")
+            format!("The secret {name} has no value. To give it one, {remedy}")
         }
     };
     Failure::new(FailureKind::Broken, message)

@@ -6,7 +6,7 @@ mod proxy;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use reqwest::{Certificate, Client, ClientBuilder, Proxy, redirect};
 use tokio::sync::Mutex;
 use url::{Host, Url};
@@ -97,6 +97,29 @@ impl Net {
 /// Builds a client off the host's thread, since that reads the system's certificates.
 pub async fn build(builder: ClientBuilder) -> Result<Client> {
     tokio::task::spawn_blocking(|| builder.build()).await?.context("Cannot set up HTTPS")
+}
+
+/// The http or https URL that stands for a server, WebSocket servers included.
+pub fn web_url(text: &str) -> Result<Url> {
+    let mut url = Url::parse(text).context("it is not a URL")?;
+    let _ = match url.scheme() {
+        "ws" => url.set_scheme("http"),
+        "wss" => url.set_scheme("https"),
+        _ => Ok(()),
+    };
+    ensure!(matches!(url.scheme(), "http" | "https"), "it must start with https, http, wss or ws");
+    url.set_fragment(None);
+    Ok(url)
+}
+
+/// A link that may be opened in the browser. Links come from servers, so only web pages are.
+pub fn web_page(link: &str) -> Result<Url> {
+    let url = Url::parse(link).context("That is not a link")?;
+    ensure!(
+        matches!(url.scheme(), "http" | "https") && is_confidential(&url),
+        "Keyrack opens only https links, and http links to this computer"
+    );
+    Ok(url)
 }
 
 /// Whether nobody on the network can read what is sent to `url`.

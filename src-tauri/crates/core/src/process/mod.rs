@@ -5,6 +5,7 @@ mod environment;
 mod groups;
 mod program;
 mod shell;
+mod signals;
 mod tree;
 #[cfg(unix)]
 mod watchdog;
@@ -22,6 +23,7 @@ use parking_lot::Mutex;
 use tokio::process::Command;
 
 pub use environment::own_variables;
+pub use signals::interrupted;
 pub use tree::{Pipes, Tree};
 
 use crate::config::entry::Entry;

@@ -85,12 +85,7 @@ impl Frame {
             }
         }
         text.push(b'}');
-        // In valid JSON a raw line break can only be white space between values.
-        let mut rest = &mut text[..];
-        while let Some(at) = memchr::memchr2(b'\n', b'\r', rest) {
-            rest[at] = b' ';
-            rest = &mut rest[at..];
-        }
+        super::join_lines(&mut text);
         text
     }
 }

@@ -22,3 +22,11 @@ pub fn too_large(size: usize) -> String {
     let (size, limit) = (size.div_ceil(MB), MESSAGE_BYTES / MB);
     format!("a message of {size} MB is larger than the limit of {limit} MB")
 }
+
+/// Makes JSON text one line. In valid JSON a raw line break can only be white space between values.
+pub fn join_lines(mut json: &mut [u8]) {
+    while let Some(at) = memchr::memchr2(b'\n', b'\r', json) {
+        json[at] = b' ';
+        json = &mut json[at..];
+    }
+}

@@ -8,11 +8,12 @@ use keyrack_core::api::accounts::{
     SignInStage, SignInView,
 };
 use keyrack_core::api::servers::ServerView;
+use keyrack_core::process;
 use ratatui::style::Stylize;
 use tokio::sync::mpsc;
 
 use super::manage;
-use crate::session::{Session, interrupted};
+use crate::session::Session;
 use crate::{browser, describe, output, prompt};
 
 pub const HELP: &str = "\
@@ -39,7 +40,8 @@ pub async fn and_settle(
     };
     let outcome = tokio::select! {
         biased;
-        _ = interrupted() => Err(prompt::cancelled()),
+        // No signal may leave a server that is switching accounts with none.
+        () = process::interrupted()? => Err(prompt::cancelled()),
         outcome = work => outcome,
     };
     if !signed_in {

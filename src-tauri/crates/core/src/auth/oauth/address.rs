@@ -2,10 +2,11 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use url::{Host, Url};
 
 use crate::config::mask;
+use crate::net::web_url;
 
 /// A server may name addresses as private as its own, and no more so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,19 +17,6 @@ pub enum Reach {
     Loopback,
     /// Link-local addresses, where clouds hand out credentials, and those that name no one host.
     Never,
-}
-
-/// The http or https URL that stands for a server in OAuth, WebSocket servers included.
-pub fn web_url(text: &str) -> Result<Url> {
-    let mut url = Url::parse(text).context("it is not a URL")?;
-    let _ = match url.scheme() {
-        "ws" => url.set_scheme("http"),
-        "wss" => url.set_scheme("https"),
-        _ => Ok(()),
-    };
-    ensure!(matches!(url.scheme(), "http" | "https"), "it is not a web address");
-    url.set_fragment(None);
-    Ok(url)
 }
 
 /// Whether `url` is the resource or lies under it. Queries play no part.

@@ -14,7 +14,6 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use self::flow::Flow;
-use super::oauth::address;
 use super::oauth::redirect::{self, Arrival};
 use super::oauth::web::Web;
 use super::store::Store;
@@ -24,6 +23,7 @@ use crate::api::Event;
 use crate::api::accounts::{SignInMode, SignInStage, SignInView, TraceStep};
 use crate::config::entry::{Entry, OAuthSettings};
 use crate::config::id::ServerId;
+use crate::net;
 use crate::services::Services;
 
 pub struct SignIns {
@@ -79,7 +79,7 @@ impl Auth {
         settled: impl Future<Output = ()> + Send + 'static,
     ) -> Result<()> {
         let sign_ins = &self.sign_ins;
-        let url = address::web_url(&entry.url).context("Cannot use the server's URL")?;
+        let url = net::web_url(&entry.url).context("Cannot use the server's URL")?;
         let _turn = sign_ins.turn.lock().await;
         let serves = |attempt: &mut Attempt| {
             let is_enough = mode != SignInMode::Reset || attempt.mode == mode;

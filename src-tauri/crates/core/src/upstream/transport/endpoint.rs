@@ -48,7 +48,9 @@ impl Endpoint {
         target: &Target,
         exchange: Arc<Exchange>,
     ) -> Result<Self, Failure> {
-        let (url, headers) = (http_url(&target.entry.url)?, configured_headers(&target.entry)?);
+        let url = net::web_url(&target.entry.url)
+            .map_err(|why| Failure::broken(format!("The \"url\" is not valid: {why:#}")))?;
+        let headers = configured_headers(&target.entry)?;
         services.net.learn_proxy(&url).await;
         let broken = |error| Failure::broken(format!("{error:#}"));
         let client = match target.entry.transport {
@@ -226,18 +228,6 @@ fn lost(error: &reqwest::Error, request: &Outgoing) -> Failure {
     let failure = Failure::unreachable(net::explain(error));
     let may_have_run = request.body.is_some() && !error.is_connect();
     if may_have_run { failure.with_unknown_outcome() } else { failure }
-}
-
-fn http_url(text: &str) -> Result<Url, Failure> {
-    let invalid = |why: &str| Failure::broken(format!("The \"url\" is not valid: {why}"));
-    let mut url = Url::parse(text.trim()).map_err(|error| invalid(&error.to_string()))?;
-    let scheme = match url.scheme() {
-        "http" | "ws" => "http",
-        "https" | "wss" => "https",
-        _ => return Err(invalid("it must start with https, http, wss or ws")),
-    };
-    url.set_scheme(scheme).map_err(|()| invalid("it has no host"))?;
-    Ok(url)
 }
 
 fn configured_headers(entry: &Entry) -> Result<HeaderMap, Failure> {
