@@ -7,7 +7,8 @@ use anyhow::Result;
 use keyrack_core::VERSION;
 use keyrack_core::api::{self, Code, Event, Snapshot};
 use keyrack_core::home::Home;
-use keyrack_core::host::{self, Front, IfNoHost, Link};
+use keyrack_core::host::{Front, IfNoHost, Link};
+use keyrack_core::programs;
 use serde::Serialize;
 use tauri::ipc::{Channel, InvokeResponseBody};
 use tauri::{AppHandle, Manager};
@@ -128,7 +129,7 @@ impl Attachment {
         let Some(own) = hosting.own.take() else { return };
         let mut outcome = own.stop(&self.home).await;
         if needed {
-            outcome = outcome.and_then(|()| host::start_on_demand(&self.home));
+            outcome = outcome.and_then(|()| programs::start_on_demand(&self.home));
         }
         if let Err(error) = outcome {
             tracing::error!("Cannot hand over the host: {error:#}");

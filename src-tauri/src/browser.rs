@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use keyrack_core::{net, process};
+use keyrack_core::{process, urls};
 use tauri::AppHandle;
 use tauri_plugin_opener::OpenerExt;
 use tauri_plugin_shell::ShellExt;
@@ -34,7 +34,7 @@ const BROWSERS: &[(&str, &str)] = &[
 ];
 
 pub fn open(app: &AppHandle, link: &str) -> Result<()> {
-    let url = net::web_page(link)?;
+    let url = urls::web_page(link)?;
     // The opener cannot leave out an AppImage's variables, which break other programs.
     let opened = if std::env::var_os("APPDIR").is_some() {
         start(app, "xdg-open".into(), &[url.as_str()])
@@ -45,7 +45,7 @@ pub fn open(app: &AppHandle, link: &str) -> Result<()> {
 }
 
 pub fn open_private(app: &AppHandle, link: &str) -> Result<()> {
-    let url = net::web_page(link)?;
+    let url = urls::web_page(link)?;
     let opened = BROWSERS.iter().any(|(program, flag)| {
         places(program).into_iter().any(|place| start(app, place, &[flag, url.as_str()]).is_ok())
     });

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result};
 use keyrack_core::config::command_line;
-use keyrack_core::net;
+use keyrack_core::urls;
 
 use crate::output;
 
@@ -18,7 +18,7 @@ const OPENER: &[&str] = &["xdg-open"];
 
 /// Uses `$BROWSER` if it is set, and the system's opener otherwise.
 pub fn open(link: &str) -> Result<()> {
-    let url = net::web_page(link)?;
+    let url = urls::web_page(link)?;
     let words = words_for(&std::env::var("BROWSER").unwrap_or_default(), url.as_str());
     #[expect(clippy::disallowed_methods, reason = "a browser needs this terminal's variables")]
     let mut command = tokio::process::Command::new(&words[0]);

@@ -13,8 +13,8 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use keyrack_core::gateway::{self, BridgeOptions};
 use keyrack_core::home::Home;
-use keyrack_core::host::{self, Connection, IfNoHost};
-use keyrack_core::wire::{Line, LineReader};
+use keyrack_core::host::{self, IfNoHost};
+use keyrack_core::wire::{Connection, Line, LineReader, Lines, Writer};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::{Mutex, oneshot};
 
@@ -48,7 +48,7 @@ struct Bridge {
     home: Home,
     options: BridgeOptions,
     ledger: Ledger,
-    host: Mutex<Option<host::Writer>>,
+    host: Mutex<Option<Writer>>,
 }
 
 impl Bridge {
@@ -86,7 +86,7 @@ impl Bridge {
 
     async fn connect(
         self: &Arc<Self>,
-        host: &mut Option<host::Writer>,
+        host: &mut Option<Writer>,
         if_no_host: IfNoHost,
     ) -> Result<()> {
         let Connection { lines, mut writer } =
@@ -98,7 +98,7 @@ impl Bridge {
     }
 
     /// Boxed because it calls `connect`, which calls it.
-    fn serve_host(self: Arc<Self>, mut lines: host::Lines) -> BoxFuture<'static, ()> {
+    fn serve_host(self: Arc<Self>, mut lines: Lines) -> BoxFuture<'static, ()> {
         Box::pin(async move {
             while let Ok(Some(Line::Text(text))) = lines.next().await {
                 // A host that is killed can leave half a line.

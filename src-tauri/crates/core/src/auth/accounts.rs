@@ -8,7 +8,7 @@ use super::store::records::{Account, Records};
 use crate::api::accounts::{AccountView, SignInStage};
 use crate::config::entry::Entry;
 use crate::config::id::ServerId;
-use crate::net;
+use crate::urls;
 
 impl Auth {
     pub fn accounts(&self) -> Vec<AccountView> {
@@ -17,7 +17,7 @@ impl Auth {
 
     /// Gives the server a saved account, which also finishes its sign-in.
     pub async fn use_account(&self, server: &ServerId, entry: &Entry, account: &str) -> Result<()> {
-        let url = net::web_url(&entry.url)?;
+        let url = urls::web_url(&entry.url)?;
         let choose = |records: &Records| {
             let id = find(records, account, |account| account.covers(&url))?;
             let chosen = &records.accounts[&id];

@@ -16,8 +16,8 @@ use super::unattended::{self, Unattended};
 use super::{Auth, Standing};
 use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId};
-use crate::net;
 use crate::upstream::{Challenge, Credentials, Failure, FailureKind};
+use crate::urls;
 
 /// Why a server turned a request away.
 pub enum Refusal {
@@ -46,7 +46,7 @@ impl Auth {
         standing: &Standing,
     ) -> Arc<dyn Credentials> {
         let records = self.store.records();
-        let url = net::web_url(&entry.url).ok();
+        let url = urls::web_url(&entry.url).ok();
         let is_unattended = unattended::is_chosen(&entry.oauth);
         let fits = |id: &String| {
             let account = records.accounts.get(id).filter(|_| !is_unattended);
@@ -193,7 +193,7 @@ impl Connection {
 impl Refusal {
     /// Fails for a refusal that no token can cure.
     pub fn read(challenge: &Challenge, entry: &Entry) -> Result<Self, Failure> {
-        let url = net::web_url(&entry.url).map_err(super::broken)?;
+        let url = urls::web_url(&entry.url).map_err(super::broken)?;
         let header = challenge.www_authenticate.as_deref().unwrap_or_default();
         let said = WWWAuthenticateParams::parse(header, &url);
         match said.scope.as_deref().filter(|_| said.is_insufficient_scope()) {

@@ -8,7 +8,7 @@ use super::entry::{Entry, Transport, path_ends_with};
 use super::{parse, variables};
 use crate::api::servers::FieldProblem;
 use crate::api::{Code, Error};
-use crate::net;
+use crate::urls;
 
 const LONGEST_NAME: usize = 100;
 
@@ -90,7 +90,7 @@ fn url(entry: &Entry) -> Option<FieldProblem> {
     else {
         return Some(error("url", format!("Give a whole URL, such as {example}")));
     };
-    if !net::is_confidential(&url) {
+    if !urls::is_confidential(&url) {
         return Some(warning(
             "url",
             "This address is not encrypted, so others on the network can read what is sent",

@@ -12,8 +12,8 @@ use crate::api::doctor::DoctorReport;
 use crate::api::{Caller, Snapshot};
 use crate::clients;
 use crate::config::command_line::program_name;
-use crate::host::Core;
 use crate::manager::Server;
+use crate::parts::Core;
 
 /// What most local servers are started with.
 const RUNTIMES: [&str; 4] = ["node", "npx", "uvx", "docker"];

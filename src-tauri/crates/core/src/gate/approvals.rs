@@ -13,7 +13,7 @@ use super::refusal::Refusal;
 use super::{Call, Gate, preview};
 use crate::api::calls::QuestionAction;
 use crate::api::permissions::{Answer, Approval};
-use crate::host;
+use crate::programs;
 use crate::upstream::Peer;
 use crate::wire::{Json, Object};
 
@@ -111,7 +111,7 @@ impl Gate {
     fn open_app(&self) -> bool {
         let mut opened = self.app_opened.lock();
         if opened.is_none_or(|at| at.elapsed() > APP_START) {
-            *opened = host::open_app(&self.services.home).then(Instant::now);
+            *opened = programs::open_app(&self.services.home).then(Instant::now);
         }
         opened.is_some()
     }

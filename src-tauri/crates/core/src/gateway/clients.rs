@@ -9,7 +9,7 @@ use super::Gateway;
 use super::view::{View, Viewpoint, names};
 use crate::api::Event;
 use crate::api::clients::{ClientAccess, ClientSettings, ClientView};
-use crate::clients;
+use crate::programs;
 
 impl Gateway {
     /// The clients in the settings, and those that have connected without an entry, by name.
@@ -86,7 +86,7 @@ impl Gateway {
 
     async fn bridge_command(&self, client: &str) -> Result<Vec<String>> {
         let home = self.services.home.clone();
-        let program = tokio::task::spawn_blocking(move || clients::bridge_path(&home)).await??;
+        let program = tokio::task::spawn_blocking(move || programs::bridge_path(&home)).await??;
         Ok([&program.to_string_lossy(), "bridge", "--client", client].map(String::from).into())
     }
 

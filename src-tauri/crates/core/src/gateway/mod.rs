@@ -3,7 +3,6 @@
 //! A route (`socket` for bridges, or `http`) hands frames to a client's `session`, which answers
 //! lists from that client's `view` and forwards the rest.
 
-mod belongings;
 mod clients;
 mod http;
 mod outbox;
@@ -27,7 +26,6 @@ use crate::manager::Manager;
 use crate::registry::Registry;
 use crate::services::Services;
 
-pub use belongings::{Belongings, attach, detach};
 pub use protocol::{RESUMED, peek_reply, too_long};
 pub use view::schema::withheld;
 

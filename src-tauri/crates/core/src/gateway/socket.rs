@@ -10,8 +10,7 @@ use super::outbox::{Message, Outbox};
 use super::session::{Incoming, Session, Sharing};
 use super::{BridgeOptions, Gateway, LAST_WRITES, protocol};
 use crate::api::Caller;
-use crate::host::Connection;
-use crate::wire::Line;
+use crate::wire::{Connection, Line};
 
 /// Messages that are ready together are written together, up to about this size.
 const WRITE_BYTES: usize = 64 * 1024;

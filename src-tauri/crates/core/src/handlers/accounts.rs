@@ -13,7 +13,7 @@ use crate::api::servers::Status;
 use crate::api::{Caller, Handles};
 use crate::auth::Auth;
 use crate::config::id::ServerId;
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<SignIn> for Core {
     async fn handle(

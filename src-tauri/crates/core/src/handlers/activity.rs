@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::api::activity::{ActivityRow, ListActivity};
 use crate::api::{Caller, Handles};
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<ListActivity> for Core {
     async fn handle(

@@ -11,8 +11,8 @@ use crate::api::servers::Status;
 use crate::api::{Caller, Handles};
 use crate::gate::Direct;
 use crate::gateway;
-use crate::host::Core;
 use crate::manager::{Catalogue, Place, Server};
+use crate::parts::Core;
 use crate::wire::Json;
 
 impl Handles<ListTools> for Core {

@@ -8,7 +8,7 @@ use crate::api::clients::{
     AddClient, ClientAccess, ClientView, EditClient, ListClients, RemoveClient,
 };
 use crate::api::{Caller, Handles};
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<ListClients> for Core {
     async fn handle(self: &Arc<Self>, _: &Caller, _: ListClients) -> Result<Vec<ClientView>> {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::api::doctor::*;
 use crate::api::{Caller, Handles};
 use crate::doctor;
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<RunDoctor> for Core {
     async fn handle(self: &Arc<Self>, caller: &Caller, _: RunDoctor) -> Result<DoctorReport> {

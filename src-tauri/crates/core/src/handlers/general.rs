@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::api::general::*;
 use crate::api::{Caller, Handles};
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<SetPreferences> for Core {
     async fn handle(self: &Arc<Self>, _: &Caller, command: SetPreferences) -> Result<()> {

@@ -6,7 +6,7 @@ use tokio::sync::Mutex;
 use crate::api::import::*;
 use crate::api::{Caller, Handles};
 use crate::clients;
-use crate::host::Core;
+use crate::parts::Core;
 
 /// Each change here reads, and then writes, several files.
 static TURN: Mutex<()> = Mutex::const_new(());

@@ -12,7 +12,7 @@ mod projects;
 mod servers;
 
 use crate::api::{self, Routes};
-use crate::host::Core;
+use crate::parts::Core;
 
 pub fn routes() -> Routes<Core> {
     let mut routes = Routes::default();

@@ -6,7 +6,7 @@ use crate::api::permissions::{
     AnswerApproval, AnswerReview, ListRules, RemoveRule, RuleView, SetRule,
 };
 use crate::api::{Caller, Handles};
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<ListRules> for Core {
     async fn handle(self: &Arc<Self>, _: &Caller, _: ListRules) -> Result<Vec<RuleView>> {

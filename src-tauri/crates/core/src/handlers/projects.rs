@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 
 use crate::api::projects::*;
 use crate::api::{Caller, Handles};
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<ListProjects> for Core {
     async fn handle(

@@ -8,7 +8,7 @@ use crate::api::{Caller, Handles};
 use crate::config::entry::Entry;
 use crate::config::id::{Scope, ServerId};
 use crate::config::install;
-use crate::host::Core;
+use crate::parts::Core;
 
 impl Handles<ListServers> for Core {
     async fn handle(

@@ -11,10 +11,12 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::oneshot;
 
 use super::messages::{self, Hello, Message, Request, Role, Welcome, receive, send};
-use super::{Connection, Core, Front, Owner};
+use super::{Front, Owner};
 use crate::VERSION;
 use crate::api::{self, Caller, Code, Event, Routes};
 use crate::limits::MESSAGE_BYTES;
+use crate::parts::Core;
+use crate::wire::Connection;
 
 const COMMANDS_AT_ONCE: usize = 256;
 

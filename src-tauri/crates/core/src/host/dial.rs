@@ -8,11 +8,12 @@ use tokio::time::{Instant, sleep};
 
 use super::life::{HANDOVER, open_lock};
 use super::messages::{Hello, Role, Welcome, receive, send};
-use super::{Connection, Front, programs, socket};
+use super::{Front, socket};
 use crate::api::{Caller, Code, Error};
 use crate::gateway::BridgeOptions;
 use crate::home::Home;
-use crate::{VERSION, process};
+use crate::wire::Connection;
+use crate::{VERSION, process, programs};
 
 const POLL: Duration = Duration::from_millis(2);
 /// A host that has not even taken the lock by now has died at its start.

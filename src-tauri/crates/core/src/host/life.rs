@@ -11,10 +11,10 @@ use tokio::time::{Instant, sleep};
 
 use super::attend::Attendant;
 use super::socket::{self, Listener};
-use super::{Core, programs};
 use crate::home::Home;
+use crate::parts::Core;
 use crate::services::{Services, system_clock};
-use crate::{clients, files, handlers, process};
+use crate::{files, handlers, process, programs};
 
 /// How long a host that is stopping may keep the lock from the next one.
 pub const HANDOVER: Duration = Duration::from_secs(60);
@@ -57,7 +57,7 @@ impl Host {
         let home = home.clone();
         tokio::task::spawn_blocking(move || {
             programs::remember_installed(&home);
-            clients::refresh_bridge(&home);
+            programs::refresh_bridge(&home);
         });
         Ok(Some(Self { core, owner, listener, lock }))
     }

@@ -10,11 +10,12 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::dial::dial;
-use super::messages::{self, Lines, Message, Request, Role, Writer, receive, send};
-use super::{Connection, Front, IfNoHost};
+use super::messages::{self, Message, Request, Role, receive, send};
+use super::{Front, IfNoHost};
 use crate::api::{Code, Command, Error, Event};
 use crate::home::Home;
 use crate::limits::MESSAGE_BYTES;
+use crate::wire::{Connection, Lines, Writer};
 
 /// Replies wait behind events that the front end has not taken, once there are this many.
 const EVENT_BACKLOG: usize = 4096;

@@ -7,21 +7,12 @@ use std::io;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 
 use crate::api::{self, Caller, Event};
 use crate::gateway::BridgeOptions;
 use crate::limits::{MB, MESSAGE_BYTES};
-use crate::wire::{self, Line, LineReader};
-
-pub type Lines = LineReader<Box<dyn AsyncRead + Send + Unpin>>;
-pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
-
-/// A connection to the host.
-pub struct Connection {
-    pub lines: Lines,
-    pub writer: Writer,
-}
+use crate::wire::{self, Line, Lines, Writer};
 
 #[derive(Serialize, Deserialize)]
 pub struct Hello {

@@ -6,14 +6,10 @@ mod life;
 mod link;
 mod logging;
 mod messages;
-mod parts;
-mod programs;
 mod socket;
 
 pub use dial::{IfNoHost, dial_bridge};
 pub use life::{Host, Owner};
 pub use link::Link;
 pub use logging::start_logging;
-pub use messages::{Connection, Front, Lines, Writer};
-pub(crate) use parts::Core;
-pub use programs::{open_app, program, start_on_demand};
+pub use messages::Front;

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 
 /// Leaves out the URL's path and query, which may hold secrets.
 pub fn explain(error: &reqwest::Error) -> String {
-    let host = error.url().map_or("the server", super::host);
+    let host = error.url().map_or("the server", crate::urls::host);
     let causes: Vec<_> = std::iter::successors(error.source(), |cause| inner(*cause)).collect();
     let mentions = |words| causes.iter().any(|cause| cause.to_string().contains(words));
     let detail = causes.last().map_or("no reason was given".into(), ToString::to_string);

@@ -6,16 +6,17 @@ mod proxy;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use reqwest::{Certificate, Client, ClientBuilder, Proxy, redirect};
 use tokio::sync::Mutex;
-use url::{Host, Url};
+use url::Url;
 
 pub use self::explain::explain;
 use self::proxy::proxy_for;
 use crate::config::settings::SettingsFile;
 use crate::files;
 use crate::process::Launcher;
+use crate::urls::is_loopback;
 
 /// How long a first request waits to learn of a proxy from a slow login shell.
 const SHELL_PATIENCE: Duration = Duration::from_secs(2);
@@ -97,46 +98,4 @@ impl Net {
 /// Builds a client off the host's thread, since that reads the system's certificates.
 pub async fn build(builder: ClientBuilder) -> Result<Client> {
     tokio::task::spawn_blocking(|| builder.build()).await?.context("Cannot set up HTTPS")
-}
-
-/// The http or https URL that stands for a server, WebSocket servers included.
-pub fn web_url(text: &str) -> Result<Url> {
-    let mut url = Url::parse(text).context("it is not a URL")?;
-    let _ = match url.scheme() {
-        "ws" => url.set_scheme("http"),
-        "wss" => url.set_scheme("https"),
-        _ => Ok(()),
-    };
-    ensure!(matches!(url.scheme(), "http" | "https"), "it must start with https, http, wss or ws");
-    url.set_fragment(None);
-    Ok(url)
-}
-
-/// A link that may be opened in the browser. Links come from servers, so only web pages are.
-pub fn web_page(link: &str) -> Result<Url> {
-    let url = Url::parse(link).context("That is not a link")?;
-    ensure!(
-        matches!(url.scheme(), "http" | "https") && is_confidential(&url),
-        "Keyrack opens only https links, and http links to this computer"
-    );
-    Ok(url)
-}
-
-/// Whether nobody on the network can read what is sent to `url`.
-pub fn is_confidential(url: &Url) -> bool {
-    matches!(url.scheme(), "https" | "wss") || is_loopback(url)
-}
-
-/// With the port, if the URL names one.
-pub fn host(url: &Url) -> &str {
-    &url[url::Position::BeforeHost..url::Position::AfterPort]
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
 }

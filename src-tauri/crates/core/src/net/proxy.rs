@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
-use super::is_loopback;
 use crate::process::Variables;
+use crate::urls::is_loopback;
 
 pub fn proxy_for(url: &Url, variables: &Variables) -> Option<String> {
     static SYSTEM: LazyLock<Matcher> = LazyLock::new(Matcher::from_system);

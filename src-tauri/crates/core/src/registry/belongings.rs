@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::Registry;
+use super::selections::{self, Selections};
 use crate::config::id::ServerId;
 use crate::config::settings::Settings;
-use crate::{auth, gate, gateway};
+use crate::{auth, gate};
 
 pub struct Belongings {
     auth: auth::Belongings,
@@ -15,7 +16,7 @@ pub struct Belongings {
 /// The part that is kept in `settings.json`.
 pub struct Decided {
     rules: gate::Belongings,
-    selections: gateway::Belongings,
+    selections: Selections,
     trusted: Option<String>,
     enabled: Option<bool>,
 }
@@ -53,7 +54,7 @@ impl Registry {
 
     pub(super) fn take_decided(&self, settings: &mut Settings, server: &ServerId) -> Decided {
         let rules = self.gate.detach(settings, server);
-        let selections = gateway::detach(settings, server);
+        let selections = selections::detach(settings, server);
         let (trusted, enabled) = match settings.folder_mut(&server.scope) {
             Some(folder) => (
                 folder.trusted.shift_remove(&server.name),
@@ -66,7 +67,7 @@ impl Registry {
 
     fn give_decided(&self, settings: &mut Settings, server: &ServerId, decided: &Decided) {
         self.gate.attach(settings, server, &decided.rules);
-        gateway::attach(settings, server, &decided.selections);
+        selections::attach(settings, server, &decided.selections);
         if let Some(folder) = settings.folder_mut(&server.scope) {
             folder
                 .trusted

@@ -7,6 +7,7 @@ mod plugin;
 mod project;
 mod removal;
 mod review;
+mod selections;
 mod source;
 mod targets;
 mod trust;

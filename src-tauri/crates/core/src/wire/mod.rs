@@ -15,7 +15,18 @@ pub use json::{Json, Object};
 pub use lines::{Line, LineReader};
 pub use rmcp::model::ErrorCode;
 
+use tokio::io::{AsyncRead, AsyncWrite};
+
 use crate::limits::{MB, MESSAGE_BYTES};
+
+pub type Lines = LineReader<Box<dyn AsyncRead + Send + Unpin>>;
+pub type Writer = Box<dyn AsyncWrite + Send + Unpin>;
+
+/// One end of a connection that carries a message on each line.
+pub struct Connection {
+    pub lines: Lines,
+    pub writer: Writer,
+}
 
 /// Says that a message of at least `size` bytes is past the limit.
 pub fn too_large(size: usize) -> String {

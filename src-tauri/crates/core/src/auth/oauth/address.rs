@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use url::{Host, Url};
 
 use crate::config::mask;
-use crate::net::web_url;
+use crate::urls::web_url;
 
 /// A server may name addresses as private as its own, and no more so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -21,7 +21,7 @@ use super::web::{Step, Web};
 use crate::auth::store::Store;
 use crate::auth::store::records::{self, Account, Client, IssuerPin};
 use crate::config::entry::Entry;
-use crate::net;
+use crate::urls;
 
 pub struct Provider {
     /// As the server names it, which only a pin lets differ from what it calls itself.
@@ -66,7 +66,7 @@ pub async fn discover(
     challenge: Option<&str>,
     pin: Option<IssuerPin>,
 ) -> Result<Provider> {
-    let server = net::web_url(&entry.url).context("Cannot use the server's URL")?;
+    let server = urls::web_url(&entry.url).context("Cannot use the server's URL")?;
     let requests = Arc::new(Requests {
         web: web.clone(),
         entry: entry.clone(),

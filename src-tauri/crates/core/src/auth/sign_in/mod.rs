@@ -23,8 +23,8 @@ use crate::api::Event;
 use crate::api::accounts::{SignInMode, SignInStage, SignInView, TraceStep};
 use crate::config::entry::{Entry, OAuthSettings};
 use crate::config::id::ServerId;
-use crate::net;
 use crate::services::Services;
+use crate::urls;
 
 pub struct SignIns {
     services: Arc<Services>,
@@ -79,7 +79,7 @@ impl Auth {
         settled: impl Future<Output = ()> + Send + 'static,
     ) -> Result<()> {
         let sign_ins = &self.sign_ins;
-        let url = net::web_url(&entry.url).context("Cannot use the server's URL")?;
+        let url = urls::web_url(&entry.url).context("Cannot use the server's URL")?;
         let _turn = sign_ins.turn.lock().await;
         let serves = |attempt: &mut Attempt| {
             let is_enough = mode != SignInMode::Reset || attempt.mode == mode;

@@ -5,16 +5,16 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::clients::bridge;
 use crate::clients::known::{Client, Form};
 use crate::clients::syntax::{Syntax, nested};
 use crate::home::Home;
+use crate::programs;
 
 /// Short and plain, since clients put it in front of every tool's name.
 pub const NAME: &str = "keyrack";
 
 pub fn for_client(client: &Client, home: &Home) -> Value {
-    let program = bridge::location(home).to_string_lossy().into_owned();
+    let program = programs::bridge_location(home).to_string_lossy().into_owned();
     let args = ["bridge", "--client", client.id];
     let (mut entry, env_key) = match client.form {
         Form::Plain => (json!({ "command": program, "args": args }), "env"),

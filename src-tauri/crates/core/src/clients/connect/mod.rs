@@ -17,14 +17,14 @@ use self::entry::NAME;
 use self::file::ClientFile;
 use self::record::Record;
 pub use self::record::backup;
-use super::bridge_path;
 use super::import::{self, Found};
 use super::known::{CLIENTS, Client};
 use super::machine::Machine;
 use crate::api::Caller;
 use crate::api::import::{ConnectClient, DisconnectClient, EntryState, FileChange, FoundClient};
 use crate::config::id::ServerId;
-use crate::host::Core;
+use crate::parts::Core;
+use crate::programs::bridge_path;
 
 /// How often to start again when the client saves its file in the meantime.
 const ATTEMPTS: usize = 5;

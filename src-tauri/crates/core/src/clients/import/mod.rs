@@ -39,7 +39,7 @@ use crate::config::project::{self, PROJECT_FILE};
 use crate::config::settings::Settings;
 use crate::config::{mask, servers_file};
 use crate::files;
-use crate::host::Core;
+use crate::parts::Core;
 
 pub async fn preview(core: &Core, caller: &Caller, file: Option<PathBuf>) -> Result<ImportPreview> {
     let Findings { found, mut skipped, .. } = find(core, caller, file).await?;

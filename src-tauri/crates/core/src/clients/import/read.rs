@@ -20,7 +20,7 @@ use crate::config::id::Scope;
 use crate::config::install::infer_name;
 use crate::config::{check, parse, project};
 use crate::home::Home;
-use crate::{files, limits, net};
+use crate::{files, limits, urls};
 
 /// One client's entry, in Keyrack's words.
 #[derive(Clone)]
@@ -113,7 +113,7 @@ impl Reader<'_> {
         let inputs = placeholders::translate(&mut entry, &around);
         let name =
             if listed.name.trim().is_empty() { infer_name(&entry) } else { listed.name.clone() };
-        let url = url::Url::parse(&entry.url).ok().filter(net::is_loopback);
+        let url = url::Url::parse(&entry.url).ok().filter(urls::is_loopback);
         let is_gateway = url.is_some_and(|url| url.port() == Some(self.gateway_port));
         ensure!(!parse::is_keyrack(&entry) && !is_gateway, "It is Keyrack's own entry");
         if let Some(file) = env_file {

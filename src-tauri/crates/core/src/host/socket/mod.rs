@@ -7,9 +7,8 @@ mod platform;
 use std::path::PathBuf;
 
 pub use self::platform::{Listener, connect};
-use super::Connection;
 use crate::home::Home;
-use crate::wire::LineReader;
+use crate::wire::{Connection, LineReader};
 
 fn address_file(home: &Home) -> PathBuf {
     home.data.join("host.sock")

@@ -11,10 +11,11 @@ use url::Url;
 
 use crate::config::entry::{Entry, Transport};
 use crate::config::mask;
-use crate::net::{self, host};
+use crate::net;
 use crate::services::Services;
 use crate::upstream::exchange::Exchange;
 use crate::upstream::{Challenge, Credentials, Failure, Target};
+use crate::urls::{self, host};
 use crate::wire::{Json, error};
 
 const REDIRECTS: usize = 5;
@@ -48,7 +49,7 @@ impl Endpoint {
         target: &Target,
         exchange: Arc<Exchange>,
     ) -> Result<Self, Failure> {
-        let url = net::web_url(&target.entry.url)
+        let url = urls::web_url(&target.entry.url)
             .map_err(|why| Failure::broken(format!("The \"url\" is not valid: {why:#}")))?;
         let headers = configured_headers(&target.entry)?;
         services.net.learn_proxy(&url).await;

@@ -6,7 +6,7 @@ use crate::config::settings::Settings;
 
 /// By client.
 #[derive(Default)]
-pub struct Belongings(Vec<(String, Mentions)>);
+pub struct Selections(Vec<(String, Mentions)>);
 
 struct Mentions {
     pinned: bool,
@@ -18,12 +18,12 @@ struct Mentions {
     aliases: Vec<(String, String)>,
 }
 
-pub fn detach(settings: &mut Settings, server: &ServerId) -> Belongings {
+pub fn detach(settings: &mut Settings, server: &ServerId) -> Selections {
     let clients = settings.clients.iter_mut();
-    Belongings(clients.map(|(name, client)| (name.clone(), take(client, server))).collect())
+    Selections(clients.map(|(name, client)| (name.clone(), take(client, server))).collect())
 }
 
-pub fn attach(settings: &mut Settings, server: &ServerId, belongings: &Belongings) {
+pub fn attach(settings: &mut Settings, server: &ServerId, belongings: &Selections) {
     let id = server.to_string();
     for (name, mentions) in &belongings.0 {
         let Some(client) = settings.clients.get_mut(name) else { continue };

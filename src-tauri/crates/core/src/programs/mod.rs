@@ -1,16 +1,19 @@
 //! Finding and starting Keyrack's own two programs.
 
+mod bridge;
+
 use std::env::consts::EXE_SUFFIX;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+pub use self::bridge::{bridge_location, bridge_path, refresh_bridge};
 use crate::home::Home;
 use crate::{files, process};
 
 /// The installed `keyrack` program. The bridge's copy in the data folder may be older, so it
 /// counts only when nothing else is left.
-pub fn program() -> Result<PathBuf> {
+fn program() -> Result<PathBuf> {
     let home = Home::from_env()?;
     let remembered =
         || files::read(&record(&home)).ok()?.map(PathBuf::from).filter(|path| path.is_file());

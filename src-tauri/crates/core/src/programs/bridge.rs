@@ -8,13 +8,13 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use crate::home::Home;
-use crate::{VERSION, files, host};
+use crate::{VERSION, files};
 
 /// A path to the `keyrack` program that survives upgrades. Blocks while it copies the program.
 pub fn bridge_path(home: &Home) -> Result<PathBuf> {
     static COPYING: Mutex<()> = Mutex::new(());
     let _copying = COPYING.lock();
-    let (program, copy) = (host::program()?, location(home));
+    let (program, copy) = (super::program()?, bridge_location(home));
     if fs::canonicalize(&program).ok() != fs::canonicalize(&copy).ok() {
         install(&program, &copy)
             .with_context(|| format!("Cannot copy {} for clients to run", program.display()))?;
@@ -24,14 +24,14 @@ pub fn bridge_path(home: &Home) -> Result<PathBuf> {
 
 /// Brings the bridge up to date if one was ever installed. Blocks likewise.
 pub fn refresh_bridge(home: &Home) {
-    if location(home).parent().is_some_and(Path::exists)
+    if bridge_location(home).parent().is_some_and(Path::exists)
         && let Err(error) = bridge_path(home)
     {
         tracing::warn!("{error:#}");
     }
 }
 
-pub(super) fn location(home: &Home) -> PathBuf {
+pub fn bridge_location(home: &Home) -> PathBuf {
     home.data.join("bin").join(format!("keyrack{}", std::env::consts::EXE_SUFFIX))
 }
 

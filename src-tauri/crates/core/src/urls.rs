@@ -1,0 +1,46 @@
+//! What kind of place a URL names.
+
+use anyhow::{Context, Result, ensure};
+use url::{Host, Url};
+
+/// The http or https URL that stands for a server, WebSocket servers included.
+pub fn web_url(text: &str) -> Result<Url> {
+    let mut url = Url::parse(text).context("it is not a URL")?;
+    let _ = match url.scheme() {
+        "ws" => url.set_scheme("http"),
+        "wss" => url.set_scheme("https"),
+        _ => Ok(()),
+    };
+    ensure!(matches!(url.scheme(), "http" | "https"), "it must start with https, http, wss or ws");
+    url.set_fragment(None);
+    Ok(url)
+}
+
+/// A link that may be opened in the browser. Links come from servers, so only web pages are.
+pub fn web_page(link: &str) -> Result<Url> {
+    let url = Url::parse(link).context("That is not a link")?;
+    ensure!(
+        matches!(url.scheme(), "http" | "https") && is_confidential(&url),
+        "Keyrack opens only https links, and http links to this computer"
+    );
+    Ok(url)
+}
+
+/// Whether nobody on the network can read what is sent to `url`.
+pub fn is_confidential(url: &Url) -> bool {
+    matches!(url.scheme(), "https" | "wss") || is_loopback(url)
+}
+
+/// With the port, if the URL names one.
+pub fn host(url: &Url) -> &str {
+    &url[url::Position::BeforeHost..url::Position::AfterPort]
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
+        None => false,
+    }
+}
