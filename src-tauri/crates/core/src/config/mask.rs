@@ -123,9 +123,9 @@ pub fn find<'a>(words: &[&'a str], odds: Odds) -> Vec<&'a str> {
 fn find_by_word<'a>(words: &[&'a str], odds: Odds) -> impl Iterator<Item = Vec<&'a str>> {
     let mut flag = "";
     words.iter().map(move |&word| {
-        let pair = word
-            .split_once(['=', ':'])
-            .filter(|(name, rest)| !name.contains(['/', '?']) && !rest.starts_with("//"));
+        let pair = word.split_once(['=', ':']).filter(|(name, rest)| {
+            !name.contains(['/', '?']) && !name.ends_with("${secret") && !rest.starts_with("//")
+        });
         let (name, value) = match pair {
             Some((name, value)) if !names_a_secret(flag) => (name, value.trim_start()),
             _ if word.starts_with('-') => ("", ""),
@@ -133,8 +133,12 @@ fn find_by_word<'a>(words: &[&'a str], odds: Odds) -> impl Iterator<Item = Vec<&
         };
         flag = if word.starts_with('-') && pair.is_none() { word } else { "" };
         let secrets = find_in_value(name, value, odds);
+        let is_url = value.split_whitespace().next().is_some_and(|first| first.contains("://"));
+        let is_one_value = secrets
+            .iter()
+            .any(|secret| names_a_secret(name) || (is_url && secret.contains(char::is_whitespace)));
         // A whole command line in one word, as after `sh -c`.
-        if word.contains(char::is_whitespace) && (secrets.is_empty() || !names_a_secret(name)) {
+        if word.contains(char::is_whitespace) && !is_one_value {
             return find(&word.split_whitespace().collect::<Vec<_>>(), odds);
         }
         secrets
@@ -164,9 +168,11 @@ fn find_in_url(after_scheme: &str, odds: Odds) -> Vec<&str> {
     let suspects_all = odds == Odds::Possible;
     let user = (looks_secret(user) || (suspects_all && password.is_empty())).then_some(user);
     let segments = address.split('/').skip(1).filter(|segment| looks_secret(segment));
-    let values = tail.split(['&', '#']).filter_map(|parameter| {
+    // A `#` does not end a value, since one that was pasted in may well hold it.
+    let values = tail.split('&').filter_map(|parameter| {
         let (name, value) = parameter.split_once('=').unwrap_or(("", parameter));
-        (suspects_all || names_a_secret(name) || looks_secret(value)).then_some(value)
+        let is_likely = names_a_secret(name) || value.split(['/', '#']).any(looks_secret);
+        (suspects_all || is_likely).then_some(value)
     });
     user.into_iter().chain([password]).chain(segments).chain(values).collect()
 }

@@ -86,6 +86,28 @@ fn a_url_shows_only_its_address_and_what_is_plainly_harmless() {
     );
 }
 
+#[test]
+fn a_secret_in_a_url_is_taken_whole_whatever_it_holds() {
+    for (word, secret) in [
+        ("mysql://me:two words@db/shop", "two words"),
+        ("--to=mysql://me:two words@db/shop?ssl=on", "two words"),
+        ("https://h/?token=two words", "two words"),
+        ("https://h/?token=ab#cd", "ab#cd"),
+        ("https://h/#/sk-0123456789abcdefghij", "/sk-0123456789abcdefghij"),
+    ] {
+        assert_eq!(mask::find(&[word], mask::Odds::Likely), [secret]);
+        assert!(mask::find(&[word], mask::Odds::Possible).contains(&secret), "{word}");
+    }
+    let script = "DB=mysql://me:one@db run --token two";
+    assert_eq!(mask::find(&[script], mask::Odds::Likely), ["one", "two"]);
+}
+
+#[test]
+fn the_name_of_a_stored_secret_is_shown() {
+    let words = ["${secret:KEY}", "Authorization: Bearer ${secret:KEY}"];
+    assert_eq!(mask::words(&words), words);
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
