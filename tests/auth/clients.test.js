@@ -197,6 +197,18 @@ test("a server without the client's changed secret does not sign the others out"
   assert.equal(provider.grants[0].ended, true);
 });
 
+test('a wrong secret for a client that Keyrack registered signs nobody out', async (t) => {
+  const { provider, person } = await signedIn(t);
+  const clientId = provider.grants[0].client_id;
+  const wrong = { clientId, clientSecret: 'wrong', tokenAuthMethod: 'client_secret_post' };
+  await person.edit('cf', { oauth: wrong });
+  provider.expireTokens();
+  await assert.rejects(person.whoami('cf'), /Check its id and secret/);
+
+  await person.edit('cf', { oauth: {} });
+  assert.equal(await person.whoami('cf'), WORK);
+});
+
 test('client credentials connect and renew with no person', async (t) => {
   const app = { client_secret: 'hush', token_endpoint_auth_method: 'client_secret_post' };
   const { provider, person } = await setUp(t, {

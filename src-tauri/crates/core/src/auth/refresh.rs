@@ -138,15 +138,17 @@ impl Refresher {
                 }
                 return Err(ended(format!("The server no longer accepts {}", account.label)));
             };
-            if client::filled(&settings.client_id) == Some(&account.client.id) {
+            let is_configured = client::filled(&settings.client_id) == Some(&account.client.id);
+            if is_configured {
                 account.client = client::with_settings(account.client, settings);
             }
+            let has_settings = is_configured || account.client.registration.is_none();
             let reason = match self.exchange(&account, refresh).await {
                 Ok(grant) => return self.accept(id, account, &grant).await,
                 // The grant may well be alive, and work again once the client's settings are put
                 // right. They may be those of another server on this account.
                 Err(TokenError::Refused { code, .. })
-                    if code == "invalid_client" && account.client.registration.is_none() =>
+                    if has_settings && code == "invalid_client" =>
                 {
                     return Err(ended("The provider refused the client. Check its id and secret"));
                 }
