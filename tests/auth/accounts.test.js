@@ -143,7 +143,8 @@ test('logging out revokes an account only with its last server', async (t) => {
   await person.link.status('cf2', 'needs-sign-in');
   assert.equal(await person.whoami('cf'), WORK);
 
-  await person.send('LogOut', { server: 'cf' });
+  const reply = await person.send('LogOut', { server: 'cf' });
+  assert.equal(reply, null, 'an older command line takes no other reply');
   assert.equal(provider.grants[0].ended, true);
   assert.deepEqual([person.accounts, person.stored.keys], [[], {}]);
 });
@@ -152,7 +153,7 @@ test('logging out a server that now leads elsewhere does not revoke its former a
   const { provider, box, person } = await signedIn(t);
   box.writeServers({ cf: (await mockProvider(t)).http });
   await person.link.status('cf', 'needs-sign-in');
-  assert.equal(await person.send('LogOut', { server: 'cf' }), false);
+  await person.send('LogOut', { server: 'cf' });
   assert.deepEqual([person.accounts[0].servers, provider.seen('/revoke')], [[], []]);
 });
 

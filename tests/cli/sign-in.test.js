@@ -150,6 +150,13 @@ test('accounts are listed, renamed, given to a server and signed out', async (t)
   assert.deepEqual([await box.json(['account', 'list']), provider.grants[0].ended], [[], true]);
 });
 
+test('logout in the middle of a switch signs the former account out, and says so', async (t) => {
+  const { box, link } = await twoServers(t);
+  await link.send('SignIn', { server: 'cf2', mode: 'reset' });
+  assert.equal(await box.ok(['mcp', 'logout', 'cf2']), 'Signed cf2 out\n');
+  assert.deepEqual((await box.json(['account', 'list']))[0].servers, ['cf']);
+});
+
 test('uninstall reports its server as off, with no tools and no account', async (t) => {
   const { box } = await twoServers(t);
   const { name, status, tools, account } = await box.json(['mcp', 'uninstall', 'cf2']);

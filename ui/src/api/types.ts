@@ -406,9 +406,6 @@ export type LogLine = {
  */
 number: number, at: number, source: LogSource, text: string, };
 
-/**
- * Replies whether the server had an account.
- */
 export type LogOut = { server: string, };
 
 export type LogSource = "keyrack" | "stderr" | "stdout" | "server";
@@ -787,7 +784,7 @@ export interface Commands {
   ConfirmIdentity: { params: ConfirmIdentity; reply: null };
   PinIssuer: { params: PinIssuer; reply: null };
   CancelSignIn: { params: CancelSignIn; reply: null };
-  LogOut: { params: LogOut; reply: boolean };
+  LogOut: { params: LogOut; reply: null };
   ReadSignInTrace: { params: ReadSignInTrace; reply: Array<TraceStep> };
   ListAccounts: { params: ListAccounts; reply: Array<AccountView> };
   UseAccount: { params: UseAccount; reply: null };

@@ -17,8 +17,7 @@ commands! {
     PinIssuer { server: String } -> ();
     /// Ends a sign-in and puts the former account back, or dismisses a finished one.
     CancelSignIn { server: String } -> ();
-    /// Replies whether the server had an account.
-    LogOut { server: String } -> bool;
+    LogOut { server: String } -> ();
     /// Each step of the server's last sign-in, with secrets removed.
     ReadSignInTrace { server: String } -> Vec<TraceStep>;
     ListAccounts {} -> Vec<AccountView>;

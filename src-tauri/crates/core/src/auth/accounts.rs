@@ -55,19 +55,15 @@ impl Auth {
         Ok(())
     }
 
-    /// Takes the server's account away, and revokes it if no other server uses it. Returns
-    /// whether it had one.
-    pub async fn log_out(&self, server: &ServerId) -> Result<bool> {
+    /// Takes the server's account away, and revokes it if no other server uses it.
+    pub async fn log_out(&self, server: &ServerId) -> Result<()> {
         self.cancel_sign_in(server).await?;
-        let mut had_one = false;
         self.remove(|records| {
             let id = self.account_of(records, server).map(|(id, _)| id.clone());
-            had_one = id.is_some();
             records.delete_key(server);
             Ok(id.filter(|id| records.users(id).next().is_none()))
         })
-        .await?;
-        Ok(had_one)
+        .await
     }
 
     /// Revokes the account, and takes it from every server.

@@ -85,7 +85,7 @@ impl Handles<CancelSignIn> for Core {
 }
 
 impl Handles<LogOut> for Core {
-    async fn handle(self: &Arc<Self>, caller: &Caller, command: LogOut) -> Result<bool> {
+    async fn handle(self: &Arc<Self>, caller: &Caller, command: LogOut) -> Result<()> {
         let server = self.server(caller, &command.server)?;
         Auth::check_signs_in(&server.id, &server.entry())?;
         self.followed(self.auth.log_out(&server.id).await)

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use keyrack_core::api::Code;
-use keyrack_core::api::accounts::{LogOut, SignInMode};
+use keyrack_core::api::accounts::{CancelSignIn, LogOut, SignInMode};
 use keyrack_core::api::servers::{
     AwaitServer, Reconnect, RemoveServer, ScopeKind, ServerView, SetApiKey, ShowServer, Status,
     SwitchServer,
@@ -72,7 +72,10 @@ pub async fn login(session: &Session, request: WithSignIn, mode: SignInMode) -> 
 }
 
 pub async fn logout(session: &Session, server: String) -> Result<()> {
-    let had_account = session.send(LogOut { server: server.clone() }).await?;
+    // In the middle of a switch, the server shows no account until that is put back.
+    session.send(CancelSignIn { server: server.clone() }).await?;
+    let had_account = find(session, server.clone()).await?.account.is_some();
+    session.send(LogOut { server: server.clone() }).await?;
     let server = find(session, server).await?;
     let done = match had_account {
         true => format!("Signed {} out", server.name),
