@@ -48,6 +48,17 @@ for (const scope of Object.keys(TRUST)) {
   });
 }
 
+test('a key inside a longer value is replaced, and the rest of the value stays', async (t) => {
+  const { box, setKey, sent } = await trusted(t, 'project', { a: 'Token token=${secret:KEY}' });
+  const before = box.read(FILE);
+
+  for (const key of ['first', 'second']) {
+    await setKey('a', key);
+    assert.equal(await sent('a'), `Token token=${key}`);
+  }
+  assert.equal(box.read(FILE), before);
+});
+
 test("a plugin's server gets a key that it takes as an argument", async (t) => {
   const mock = await mockServer(t, { tools: { args: (_, { peer }) => peer.args.join(' ') } });
   const box = await sandbox(t);

@@ -91,6 +91,14 @@ pub fn place_key(entry: &mut Entry, scope: &Scope, place: &ApiKey, key: &str) ->
     let named = match variables::pieces(rest)[..] {
         [Piece::Secret(name)] => Some(name),
         [Piece::Variable { name, .. }] if is_shared => Some(name),
+        // As in `Token token=${secret:KEY}`, where the rest of the value must stay.
+        [Piece::Text(_), Piece::Secret(name)]
+        | [Piece::Secret(name), Piece::Text(_)]
+        | [Piece::Text(_), Piece::Secret(name), Piece::Text(_)]
+            if typed_scheme.is_empty() =>
+        {
+            Some(name)
+        }
         _ => None,
     };
     let scheme_fits = typed_scheme.is_empty() || typed_scheme.eq_ignore_ascii_case(scheme);
