@@ -1,8 +1,7 @@
 // Secrets at rest, with a real gnome-keyring on a session bus of the test's own.
 
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { WORK, mockProvider } from '../fixtures/oauth/index.js';
@@ -34,13 +33,6 @@ async function startKeychain(box) {
   const ask = () => box.spawn('dbus-send', question, { env }).finished();
   await eventually(async () => (await ask()).stdout.includes('collection/login'));
   return { env, daemon };
-}
-
-function everythingIn(folder) {
-  const paths = readdirSync(folder, { recursive: true }).map((name) => join(folder, name));
-  return paths
-    .filter((path) => statSync(path).isFile())
-    .map((path) => readFileSync(path, 'latin1'));
 }
 
 test('with a keychain, no token or typed secret is in clear in any file or output', async (t) => {
@@ -82,7 +74,7 @@ test('with a keychain, no token or typed secret is in clear in any file or outpu
     commands.map((words) => box.ok([...words.split(' '), '--json'])),
   );
   await box.host.stop();
-  const seen = [...outputs, JSON.stringify(person.link.events.all), ...everythingIn(box.data)];
+  const seen = [...outputs, JSON.stringify(person.link.events.all), ...box.dataFiles()];
   assert.equal(secrets.length, 6);
   for (const secret of secrets) assert.ok(!seen.join().includes(secret), secret);
 });

@@ -14,8 +14,6 @@ const AS_A_USER = process.getuid() === 0 ? 'setpriv --bounding-set=-dac_override
 const works = async (link) =>
   assert.equal(textOf(await link.call('mcp__a__echo', { text: 'hi' })), 'hi');
 const rows = (link) => link.send('ListActivity', { filter: {}, limit: 10 });
-const problem = (link, pattern) =>
-  link.until(({ problems }) => problems.find(({ message }) => pattern.test(message)));
 
 /** A data folder in which one call has been recorded, and no host runs. */
 async function used(t) {
@@ -30,7 +28,7 @@ async function checkUnwritable(box, link) {
   const files = () => ['mcp.json', 'settings.json'].map((name) => box.read(`.keyrack/${name}`));
   const before = files();
   await works(link);
-  await problem(link, /Cannot write .*state\.db/);
+  await link.problem(/Cannot write .*state\.db/);
   const rule = { rule: 'mcp__a__*', decision: 'deny' };
   await assert.rejects(link.send('SetRule', rule), /Cannot write .*settings\.json/);
   await assert.rejects(link.send('SwitchServer', { server: 'a', on: false }), /mcp\.json/);
@@ -64,7 +62,7 @@ for (const [state, damage] of Object.entries(DAMAGE)) {
     const link = await box.serve();
     await works(link);
     assert.equal((await rows(link)).length, 1);
-    await problem(link, /was damaged/);
+    await link.problem(/was damaged/);
     assert.deepEqual(readFileSync(box.path(`${DATABASE}.damaged`)), damaged);
   });
 }
@@ -77,7 +75,7 @@ test("a newer Keyrack's state.db is left as it is", async (t) => {
 
   const link = await box.serve();
   await works(link);
-  await problem(link, /newer Keyrack/);
+  await link.problem(/newer Keyrack/);
   await box.stopHost();
   assert.deepEqual(readFileSync(box.path(DATABASE)), newer);
 });

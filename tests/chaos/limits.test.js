@@ -3,19 +3,14 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { mockServer, raw, sandbox, textOf } from '../support/index.js';
+import { MB, mockServer, numbered, raw, sandbox, textOf } from '../support/index.js';
 import { serveBehind } from './confined.js';
 
-const MB = 1024 * 1024;
 const CAPS = `prlimit --data=${768 * MB} --cpu=60`;
 const OFF = { command: 'unused', disabled: true };
 const settings = { permissions: { allow: ['mcp__*'] } };
 
-const problem = (link, pattern) =>
-  link.until(({ problems }) => problems.find(({ message }) => pattern.test(message)));
 const nested = (depth) => '['.repeat(depth) + ']'.repeat(depth);
-const numbered = (count, value) =>
-  Object.fromEntries(Array.from({ length: count }, (_, index) => [`n${index}`, value]));
 
 async function start(t, servers) {
   const box = await sandbox(t, { servers, settings });
@@ -36,7 +31,7 @@ test('a config file of 10 MB', async (t) => {
   await link.status('under', 'off');
 
   box.write('.keyrack/mcp.json', file('over', 10 * MB + 1));
-  await problem(link, /limit of 10 MB/);
+  await link.problem(/limit of 10 MB/);
   assert.deepEqual(
     link.snapshot.servers.map(({ name }) => name),
     ['under'],
@@ -52,25 +47,25 @@ test('a config file nested 128 deep', async (t) => {
 
   for (const depth of [129, 1_000_000]) {
     box.write('.keyrack/mcp.json', file('over', depth));
-    await problem(link, /limit of 128/);
+    await link.problem(/limit of 128/);
     box.write('.keyrack/mcp.json', file('under', 2));
     await link.until(({ problems }) => problems.length === 0);
   }
 });
 
 test('500 servers', async (t) => {
-  const { box, link } = await start(t, numbered(500, OFF));
+  const { box, link } = await start(t, numbered('n', 500, OFF));
   assert.equal(link.snapshot.servers.filter(({ status }) => status === 'off').length, 500);
   const draft = { name: 'more', entry: OFF };
   await assert.rejects(link.send('AddServer', { draft, replace: false }), /limit of 500/);
 
-  box.writeServers(numbered(501, OFF));
+  box.writeServers(numbered('n', 501, OFF));
   await link.until((snapshot) => /limit of 500/.test(JSON.stringify(snapshot)));
   assert.equal(link.snapshot.servers.filter(({ status }) => status === 'off').length, 500);
 });
 
 test('10,000 tools', async (t) => {
-  const [many, one] = [await mockServer(t, { tools: numbered(10_000, {}) }), await mockServer(t)];
+  const [many, one] = [await mockServer(t, { tools: numbered('n', 10_000) }), await mockServer(t)];
   const { box, link } = await start(t, { many: many.http });
   assert.equal((await link.status('many')).tools, 10_000);
   const client = await box.bridge();

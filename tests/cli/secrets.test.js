@@ -1,8 +1,6 @@
 // Secrets are planted in every part of an entry, and the servers then fail and repeat them.
 
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { test } from 'node:test';
 
 import { RpcError, listen, mockServer, sandbox } from '../support/index.js';
@@ -70,11 +68,8 @@ for (const [way, install] of Object.entries(WAYS)) {
 
     await client.close();
     await box.stopHost();
-    for (const file of readdirSync(box.data, { recursive: true })) {
-      const path = join(box.data, file);
-      if (/^(logs|state)/.test(file) && statSync(path).isFile()) {
-        assert.doesNotMatch(readFileSync(path, 'latin1'), /planted/, file);
-      }
+    for (const [name, text] of box.dataFiles()) {
+      if (/^(logs|state)/.test(name)) assert.doesNotMatch(text, /planted/, name);
     }
   });
 }

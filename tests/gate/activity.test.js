@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
-import { readFileSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { statSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { RpcError, never } from '../support/index.js';
@@ -35,10 +34,8 @@ test('every call and refusal is recorded and shown live, without its contents', 
   assert.deepEqual(live().reverse(), rows);
 
   await box.stopHost();
-  const paths = readdirSync(box.data, { recursive: true }).map((name) => join(box.data, name));
-  for (const path of paths.filter((path) => statSync(path).isFile())) {
-    assert.doesNotMatch(readFileSync(path, 'latin1'), /(argument|result)-marker/, path);
-  }
+  for (const [name, text] of box.dataFiles())
+    assert.doesNotMatch(text, /(argument|result)-marker/, name);
   assert.equal(statSync(box.path('.keyrack/state.db')).mode & 0o077, 0);
 });
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { deferred, mockServer, never, raw, sandbox, textOf } from '../support/index.js';
+import { deferred, frame, mockServer, never, raw, sandbox, textOf } from '../support/index.js';
 import { activity, failure, start, tools } from './setup.js';
 
 const properties = { name: { type: 'string', default: 'Home' }, age: { default: 30 } };
@@ -82,7 +82,7 @@ test('resources are read and prompts are filled in', async (t) => {
 
 test("a server's form is answered in the window, and withdrawn with its call", async (t) => {
   const left = (params, call) => {
-    call.send(JSON.stringify({ jsonrpc: '2.0', id: 'q', method: 'elicitation/create', params }));
+    call.send(frame({ id: 'q', method: 'elicitation/create', params }));
     return never();
   };
   const { link } = await start(t, { a: { ask, left } }, { role: 'window' });

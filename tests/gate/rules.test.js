@@ -121,7 +121,7 @@ test('setting a rule moves it between the lists, and keeps comments', async (t) 
 test('a rule that could not do what it seems to is refused or reported', async (t) => {
   const permissions = { deny: ['mcp__*__drop', 'mcp__a__d*'] };
   const { link } = await start(t, { a: tools('drop', '*') }, { permissions });
-  await link.until(({ problems }) => problems.some((it) => it.message.includes('mcp__*__drop')));
+  await link.problem(/mcp__\*__drop/);
   for (const rule of ['', 'a__x', 'mcp__a', 'mcp__a__', 'mcp__a__*x']) {
     await assert.rejects(setRule(link, rule, 'allow'), { code: 'usage', message: /is not a rule/ });
   }

@@ -4,11 +4,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { RpcError, deferred, mockServer, raw, textOf } from '../support/index.js';
-import { ERAS, META, ROUTES, eachWay, gateway, heard } from './setup.js';
+import { MB, META, RpcError, deferred, frame, mockServer, raw, textOf } from '../support/index.js';
+import { ERAS, ROUTES, eachWay, gateway, heard } from './setup.js';
 
 const DIGITS = '123456789012345678901234567890';
-const MB = 1024 * 1024;
 
 test('definitions, arguments, results and errors keep every field and digit', async (t) => {
   const fields =
@@ -161,7 +160,7 @@ test('a cancel stops only its own call, whatever ids the others use', async (t) 
     await doomed.cancel();
     await cancelled(key('number'));
     const { call } = running.get(key('number'));
-    call.send(JSON.stringify({ jsonrpc: '2.0', id: call.id, result: { content: [] } }));
+    call.send(frame({ id: call.id, result: { content: [] } }));
     for (const [name, { reply, id }] of Object.entries(survivors)) {
       running.get(key(name)).resolve(name);
       assert.equal((await reply).id, id);

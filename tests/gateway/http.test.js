@@ -2,21 +2,22 @@
 
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
-import { readFileSync, readdirSync, statSync } from 'node:fs';
 import { request as httpRequest } from 'node:http';
-import { join } from 'node:path';
 import { test } from 'node:test';
 
 import {
   LEGACY,
+  META,
   MODERN,
+  frame,
   httpClient,
   listen,
   mockServer,
+  numbered,
   readBody,
   textOf,
 } from '../support/index.js';
-import { META, clientView, gateway } from './setup.js';
+import { clientView, gateway } from './setup.js';
 
 const INITIALIZE = { method: 'initialize', params: { protocolVersion: LEGACY, capabilities: {} } };
 const HTTP = { http: true };
@@ -24,7 +25,7 @@ const HTTP = { http: true };
 async function send({ url, token }, message, headers = {}, method = 'POST') {
   const authorization = token ? { authorization: `Bearer ${token}` } : {};
   const request = httpRequest(url, { method, headers: { ...authorization, ...headers } });
-  request.end(message && JSON.stringify({ jsonrpc: '2.0', id: 1, ...message }));
+  request.end(message && frame({ id: 1, ...message }));
   const [response] = await once(request, 'response');
   const session = response.headers['mcp-session-id'];
   return { status: response.statusCode, session, body: await readBody(response) };
@@ -71,10 +72,7 @@ test('only a live token from this machine is served, and only MCP', async (t) =>
   assert.equal(await ping(renewed, session), 404);
 
   await box.host.stop();
-  for (const name of readdirSync(box.data, { recursive: true })) {
-    const path = join(box.data, name);
-    if (statSync(path).isFile()) assert.ok(!readFileSync(path).includes(other.token), name);
-  }
+  for (const [name, text] of box.dataFiles()) assert.ok(!text.includes(other.token), name);
 });
 
 test('no secret of a failing server reaches a client', async (t) => {
@@ -109,7 +107,7 @@ test('a taken port is reported, kept, and used once it is free', async (t) => {
   const { link } = await gateway(t, {}, { preferences: { httpPort: squatter.port } });
   const access = await link.send('AddClient', { name: 'one', settings: HTTP });
   assert.equal(access.url, `${squatter.origin}/mcp`);
-  await link.until(({ problems }) => problems[0]?.message.includes(`port ${squatter.port}`));
+  await link.problem(new RegExp(`port ${squatter.port}`));
   await clientView(link, 'one', ({ notice }) => /cannot listen/.test(notice));
   squatter.stop();
   await link.until(({ problems }) => problems.length === 0);
@@ -147,7 +145,7 @@ test("a modern request's headers must agree with its body", async (t) => {
 test('listing starts no server, and abandoned sessions expire', async (t) => {
   const mock = await mockServer(t);
   const entry = { ...mock.ws, start: 'on-demand', protocol: LEGACY };
-  const servers = Object.fromEntries(Array.from({ length: 10 }, (_, n) => [`s${n}`, entry]));
+  const servers = numbered('s', 10, entry);
   const { box } = await gateway(t, servers, { preferences: { sessionTimeout: 2 } });
   await box.host.stop();
   const starts = mock.peers.all.length;

@@ -3,12 +3,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { deferred, mockServer, never, sandbox, textOf } from '../support/index.js';
+import { deferred, mockServer, never, numbered, sandbox, textOf } from '../support/index.js';
 import { HOME, WORK, mockProvider, fakeBrowser } from '../fixtures/oauth/index.js';
 import { LIST_CHANGED, clientView, gateway, heard, startListening } from './setup.js';
 
-const numbered = (count, tool = {}) =>
-  Object.fromEntries(Array.from({ length: count }, (_, index) => [`tool${index}`, tool]));
 const status = async (client) => (await client.call('keyrack_status')).structuredContent;
 
 test('awkward schemas cost only their own tools', async (t) => {
@@ -16,7 +14,7 @@ test('awkward schemas cost only their own tools', async (t) => {
   const node = { type: 'object', properties: { next: { $ref: '#/$defs/node' } } };
   const mock = await mockServer(t, {
     tools: {
-      ...numbered(50, object({ text: { type: 'string' } })),
+      ...numbered('tool', 50, object({ text: { type: 'string' } })),
       either: object({}, { anyOf: [{ properties: { a: {} } }, { properties: { b: {} } }] }),
       untyped: { inputSchema: { properties: {} } },
       anything: object({ value: true }),
@@ -59,7 +57,7 @@ test('servers that hang or need sign-in hold up no other', async (t) => {
   });
   const mute = await mockServer(t, { methods: { initialize: never } });
   const unlisted = await mockServer(t, { methods: { 'tools/list': never } });
-  const healthy = Object.keys(numbered(17));
+  const healthy = Object.keys(numbered('tool', 17));
   const servers = {
     ...Object.fromEntries(healthy.map((name) => [name, good.http])),
     mute: mute.http,
@@ -98,8 +96,10 @@ test('the first list is complete while servers are down, and a call says what to
 });
 
 test('each client has its own selection, counted against its cap and never cut short', async (t) => {
-  const large = await mockServer(t, { tools: numbered(600, { description: 'word '.repeat(80) }) });
-  const small = await mockServer(t, { tools: numbered(3) });
+  const large = await mockServer(t, {
+    tools: numbered('tool', 600, { description: 'word '.repeat(80) }),
+  });
+  const small = await mockServer(t, { tools: numbered('tool', 3) });
   const { connect, link } = await gateway(t, { large: large.http, small: small.http });
   const editor = await connect('http', { name: 'editor', settings: { toolCap: 128 } });
   const tools = await editor.tools();
@@ -131,7 +131,7 @@ test('each client has its own selection, counted against its cap and never cut s
 });
 
 test('a selection follows its server through a rename, a removal and an undo', async (t) => {
-  const mock = await mockServer(t, { tools: numbered(2) });
+  const mock = await mockServer(t, { tools: numbered('tool', 2) });
   const clients = {
     chosen: { servers: ['a'], hiddenTools: ['mcp__a__tool0'], aliases: { mcp__a__tool1: 'mine' } },
     hiding: { hiddenServers: ['a'] },

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { mockServer, textOf } from '../support/index.js';
+import { frame, mockServer, textOf } from '../support/index.js';
 import { eachWay, gateway, heard, startListening } from './setup.js';
 
 const UPDATED = 'notifications/resources/updated';
@@ -146,7 +146,7 @@ test('a subscription outlasts an edit of its server, and keeps it from going idl
   const { peer } = await again;
   await client.call('mcp__other__show', { uri: '' });
   await link.status('other', 'idle');
-  peer.send(JSON.stringify({ jsonrpc: '2.0', method: UPDATED, params: { uri: 'doc://same' } }));
+  peer.send(frame({ method: UPDATED, params: { uri: 'doc://same' } }));
 
   assert.equal((await client.notified(UPDATED)).params.uri, 'doc://same#keyrack=a');
   assert.ok(peer.open);

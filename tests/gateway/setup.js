@@ -4,7 +4,6 @@ import { sandbox } from '../support/index.js';
 
 export const ERAS = ['legacy', 'modern'];
 export const ROUTES = ['bridge', 'http'];
-export const META = 'io.modelcontextprotocol/';
 export const LIST_CHANGED = 'notifications/tools/list_changed';
 
 /**

@@ -8,6 +8,7 @@ import {
   eventually,
   isRunning,
   mockServer,
+  numbered,
   sandbox,
   textOf,
 } from '../support/index.js';
@@ -116,13 +117,6 @@ test('a front end that stops reading holds up nobody, and catches up from a snap
   const box = await sandbox(t);
   const reader = await box.serve();
   const stalled = await box.link();
-  const many = (round) =>
-    Object.fromEntries(
-      Array.from({ length: 400 }, (_, index) => [
-        `s${index}`,
-        { command: `round-${round}`, disabled: true },
-      ]),
-    );
   const shows =
     (round) =>
     ({ servers }) =>
@@ -130,7 +124,7 @@ test('a front end that stops reading holds up nobody, and catches up from a snap
 
   stalled.pause();
   for (const round of [1, 2, 3]) {
-    box.writeServers(many(round));
+    box.writeServers(numbered('s', 400, { command: `round-${round}`, disabled: true }));
     await reader.until(shows(round));
   }
   stalled.resume();

@@ -85,6 +85,12 @@ export class Link {
     return this.until(check, `${key} to be ${status}`);
   }
 
+  /** Waits for a problem whose message matches, and gives it. */
+  problem(pattern) {
+    const check = ({ problems }) => problems.find(({ message }) => pattern.test(message));
+    return this.until(check, `a problem like ${pattern}`);
+  }
+
   /** Stops reading, as a frozen program would. */
   pause() {
     this.#socket.pause();

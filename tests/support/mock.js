@@ -23,6 +23,10 @@ export async function mockServer(t, options = {}) {
   return Object.assign(mock, await serveTransports(t, mock));
 }
 
+/** `count` tools or entries, named `prefix` and a number, that are all `value`. */
+export const numbered = (prefix, count, value = {}) =>
+  Object.fromEntries(Array.from({ length: count }, (_, index) => [prefix + index, value]));
+
 class Mock {
   /** Each message as it came, plus its `text`, its `peer` and, over HTTP, its `headers`. */
   received = new Journal();

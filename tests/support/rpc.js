@@ -5,6 +5,7 @@ import { deferred, within } from './wait.js';
 export const LEGACY = '2025-11-25';
 export const MODERN = '2026-07-28';
 export const META = 'io.modelcontextprotocol/';
+export const MB = 1024 * 1024;
 
 export class RpcError extends Error {
   constructor(code, message, data) {

@@ -78,6 +78,13 @@ class Sandbox {
     return JSON.parse(this.read(file));
   }
 
+  /** Every file in the data folder as `[name, text]`, to search for what must not be there. */
+  dataFiles() {
+    const names = fs.readdirSync(this.data, { recursive: true });
+    const files = names.filter((name) => fs.statSync(join(this.data, name)).isFile());
+    return files.map((name) => [name, fs.readFileSync(join(this.data, name), 'latin1')]);
+  }
+
   writeServers(mcpServers) {
     this.write('.keyrack/mcp.json', { mcpServers });
   }

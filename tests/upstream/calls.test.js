@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { deferred, eventually, mockServer, never, textOf } from '../support/index.js';
+import { deferred, eventually, frame, mockServer, never, textOf } from '../support/index.js';
 import { TRANSPORTS, everyTransport, failureOf, host } from './helpers.js';
 
 const FORM = { message: 'Who?', requestedSchema: { type: 'object', properties: {} } };
@@ -108,9 +108,7 @@ test('a question that the server withdraws leaves the window', async (t) => {
   const mock = await mockServer(t);
   const { link, connected } = await host(t, { a: mock.ws }, { role: 'window' });
   await connected();
-  mock.peers.all[0].send(
-    JSON.stringify({ jsonrpc: '2.0', id: 'q', method: 'elicitation/create', params: FORM }),
-  );
+  mock.peers.all[0].send(frame({ id: 'q', method: 'elicitation/create', params: FORM }));
   await link.until(({ questions }) => questions.length === 1);
   mock.notify('notifications/cancelled', { requestId: 'q' });
   await link.until(({ questions }) => questions.length === 0);

@@ -3,11 +3,24 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { LEGACY, MODERN, RpcError, eventually, mockServer, never } from '../support/index.js';
-import { EVENT_STREAM, JSON_BODY, everyTransport, host, rpc, shellServer } from './helpers.js';
+import {
+  LEGACY,
+  MODERN,
+  RpcError,
+  eventually,
+  frame,
+  mockServer,
+  never,
+} from '../support/index.js';
+import {
+  EVENT_STREAM,
+  JSON_BODY,
+  everyTransport,
+  host,
+  protocolOf,
+  shellServer,
+} from './helpers.js';
 
-const protocolOf = async (link, server) =>
-  (await link.send('ShowServer', { server })).about.protocol;
 const refuse = (code) => () => Promise.reject(new RpcError(code, 'No'));
 
 test('a modern server is discovered over stdio, HTTP and WebSocket, and its changes are followed', async (t) => {
@@ -128,7 +141,7 @@ test('a server that refuses pings and the lists that it advertised stays connect
     method === 'ping' &&
     response
       .writeHead(statuses[pings++ % 3], JSON_BODY)
-      .end(rpc({ id, error: { code: -32601, message: 'No' } }));
+      .end(frame({ id, error: { code: -32601, message: 'No' } }));
   const mock = await mockServer(t, { methods, intercept });
   const { link, connected } = await host(
     t,

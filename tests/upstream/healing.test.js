@@ -5,8 +5,8 @@ import { connect, createServer } from 'node:net';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import { listen, mockServer, never } from '../support/index.js';
-import { EVENT_STREAM, JSON_BODY, failureOf, host, rpc, text } from './helpers.js';
+import { frame, listen, mockServer, never } from '../support/index.js';
+import { EVENT_STREAM, JSON_BODY, failureOf, host, text } from './helpers.js';
 
 const URI = 'note://one';
 const RESOURCES = {
@@ -48,7 +48,7 @@ test('any other 400 fails its call, and keeps the session', async (t) => {
     isCall(message) &&
     response
       .writeHead(400, JSON_BODY)
-      .end(message.params.arguments.plain ? 'Too odd' : rpc({ id: message.id, error }));
+      .end(message.params.arguments.plain ? 'Too odd' : frame({ id: message.id, error }));
   const mock = await mockServer(t, { intercept });
   const { link } = await host(t, { a: mock.http });
   assert.match(await failureOf(link, 'a', 'echo', { plain: true }), /400 Bad Request: Too odd/);
@@ -139,7 +139,7 @@ test('a stream with event ids is resumed where it broke', async (t) => {
         .writeHead(200, EVENT_STREAM)
         .write('id: e1\nretry: 10\ndata:\n\n', () => response.socket.end());
     } else if (headers['last-event-id'] === 'e1') {
-      const reply = rpc({ id: calls[0], result: text('resumed') });
+      const reply = frame({ id: calls[0], result: text('resumed') });
       response.writeHead(200, EVENT_STREAM).end(`id: e2\ndata: ${reply}\n\n`);
     }
   };

@@ -4,7 +4,8 @@ import assert from 'node:assert/strict';
 
 import { sandbox, textOf } from '../support/index.js';
 
-export const TRANSPORTS = ['stdio', 'http', 'sse', 'ws'];
+export const REMOTE = ['http', 'sse', 'ws'];
+export const TRANSPORTS = ['stdio', ...REMOTE];
 export const JSON_BODY = { 'content-type': 'application/json' };
 export const EVENT_STREAM = { 'content-type': 'text/event-stream' };
 
@@ -41,11 +42,13 @@ export async function failureOf(link, server, tool, args) {
   return textOf(result);
 }
 
+export const protocolOf = async (link, server) =>
+  (await link.send('ShowServer', { server })).about.protocol;
+
 /** One entry for each transport of a mock, named after it. */
 export const everyTransport = (mock, more, transports = TRANSPORTS) =>
   Object.fromEntries(transports.map((name) => [name, { ...mock[name], ...more }]));
 
-export const rpc = (fields) => JSON.stringify({ jsonrpc: '2.0', ...fields });
 export const text = (words) => ({ content: [{ type: 'text', text: words }] });
 
 /** Shell code for a legacy server with one tool, at a fraction of the cost of a Node process. */
@@ -67,3 +70,9 @@ done
 /** Saves that server as a program. `before` runs first, and may define `called` and `probed`. */
 export const shellServer = (box, file, before = '') =>
   box.script(file, `#!/bin/sh\n${before}\n${SHELL_SERVER}`);
+
+/** Makes the login shell run `profile` first. */
+export function useProfile(box, profile) {
+  const shell = `#!/bin/sh\n${profile}\nfor last; do :; done\nexec /bin/sh -c "$last"\n`;
+  box.env.SHELL = box.script('shell', shell);
+}

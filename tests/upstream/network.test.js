@@ -5,9 +5,8 @@ import { test } from 'node:test';
 
 import { FAR, proxyTo, secure } from '../fixtures/network.js';
 import { listen, mockServer } from '../support/index.js';
-import { EVENT_STREAM, everyTransport, host, shellServer } from './helpers.js';
+import { EVENT_STREAM, REMOTE, everyTransport, host, shellServer, useProfile } from './helpers.js';
 
-const REMOTE = ['http', 'sse', 'ws'];
 const headers = { Authorization: 'Bearer key-1234', 'X-Team': 'blue' };
 
 test('every request names the product and carries the configured headers', async (t) => {
@@ -105,8 +104,7 @@ test("the login shell's proxy carries every transport, but not loopback", async 
   const { port, entries, caFile } = await secure(t, mock);
   const { asked, origin } = await proxyTo(t, { 443: port });
   const prepare = (box) => {
-    const profile = `export all_proxy=${origin.replace('//', '//name:word@')}`;
-    box.env.SHELL = box.script('shell', `#!/bin/sh\n${profile}\nexec /bin/sh -c "$4"\n`);
+    useProfile(box, `export all_proxy=${origin.replace('//', '//name:word@')}`);
     shellServer(box, 'server');
   };
   // Once this one has started, the shell has answered.
@@ -133,7 +131,7 @@ test("the login shell's proxy carries every transport, but not loopback", async 
 test('a server on a public URL does not wait long for a profile that hangs', async (t) => {
   const { port, entries, caFile } = await secure(t, await mockServer(t));
   const env = { HTTPS_PROXY: (await proxyTo(t, { 443: port })).origin };
-  const prepare = (box) => (box.env.SHELL = box.script('shell', '#!/bin/sh\nsleep 1000\n'));
+  const prepare = (box) => useProfile(box, 'sleep 1000');
   const { connected } = await host(t, entries(FAR), {
     env,
     prepare,

@@ -4,10 +4,17 @@ import assert from 'node:assert/strict';
 import { readdirSync, statSync } from 'node:fs';
 import { test } from 'node:test';
 
-import { eventually, mockServer, never, raw } from '../support/index.js';
-import { TRANSPORTS, everyTransport, failureOf, host, rpc, shellServer, text } from './helpers.js';
+import { MB, eventually, frame, mockServer, never, raw } from '../support/index.js';
+import {
+  REMOTE,
+  TRANSPORTS,
+  everyTransport,
+  failureOf,
+  host,
+  shellServer,
+  text,
+} from './helpers.js';
 
-const MB = 1024 * 1024;
 const LIMIT = 64 * MB;
 const entry = { command: '~/server' };
 // Shell code that writes the two ends of a reply, around text that the test supplies.
@@ -18,7 +25,7 @@ const fill = (bytes) => `head -c ${bytes} /dev/zero | tr '\\0' x`;
 test('lines that are not protocol go to the log', async (t) => {
   const noisy = (_, { peer, id }) => {
     peer.stdout(
-      `Starting up\n\n\r\n{"level":"info"}\n[1]\n\uFEFF${rpc({ id, result: text('ok') })}\r\n`,
+      `Starting up\n\n\r\n{"level":"info"}\n[1]\n\uFEFF${frame({ id, result: text('ok') })}\r\n`,
     );
     return never();
   };
@@ -30,7 +37,7 @@ test('lines that are not protocol go to the log', async (t) => {
 
 test('a batch is taken apart, and an id may come back as a string', async (t) => {
   const batched = (_, { send, id }) =>
-    never(send(`[${rpc({ method: 'odd' })},${rpc({ id: String(id), result: text('ok') })}]`));
+    never(send(`[${frame({ method: 'odd' })},${frame({ id: String(id), result: text('ok') })}]`));
   const mock = await mockServer(t, { version: '2025-03-26', tools: { batched } });
   const { call } = await host(t, everyTransport(mock));
   for (const name of TRANSPORTS) assert.equal(await call(name, 'batched'), 'ok');
@@ -65,21 +72,20 @@ test('a reply just over the size limit fails its call alone, on every transport'
   });
   const once = `called() { [ -e sent ] || { touch sent; ${OPEN}; ${fill(LIMIT)}; ${CLOSE}; }; }`;
   const prepare = (box) => shellServer(box, 'server', once);
-  const remote = ['http', 'sse', 'ws'];
   const { link, call } = await host(
     t,
-    { ...everyTransport(mock, {}, remote), stdio: entry },
+    { ...everyTransport(mock, {}, REMOTE), stdio: entry },
     { prepare },
   );
   const refusal = /65 MB is larger than the limit of 64 MB/;
 
   assert.match(await failureOf(link, 'stdio', 'go'), refusal);
   assert.equal(await call('stdio', 'go'), 'done');
-  for (const name of remote) {
+  for (const name of REMOTE) {
     assert.match(await failureOf(link, name, 'huge'), refusal);
     assert.equal(await call(name, 'small'), 'small');
   }
-  assert.equal(mock.seen('initialize').length, remote.length, 'no connection was replaced');
+  assert.equal(mock.seen('initialize').length, REMOTE.length, 'no connection was replaced');
 });
 
 test('an endless line ends the process, and the next call works', async (t) => {

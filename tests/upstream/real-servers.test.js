@@ -11,10 +11,7 @@ import { WebSocketServer } from 'ws';
 import { z } from 'zod';
 
 import { LEGACY, MODERN, freePort, listen, mockServer, raw, servers } from '../support/index.js';
-import { TRANSPORTS, everyTransport, host, text } from './helpers.js';
-
-const protocolOf = async (link, server) =>
-  (await link.send('ShowServer', { server })).about.protocol;
+import { TRANSPORTS, everyTransport, host, protocolOf, text } from './helpers.js';
 
 test('server-everything is listed and called over stdio, HTTP and SSE', async (t) => {
   const ports = { streamableHttp: await freePort(), sse: await freePort() };

@@ -5,15 +5,9 @@ import { existsSync } from 'node:fs';
 import { test } from 'node:test';
 
 import { ended, eventually, mockServer } from '../support/index.js';
-import { host, shellServer } from './helpers.js';
+import { host, shellServer, useProfile } from './helpers.js';
 
 const BARE = { PATH: '/usr/bin:/bin' };
-
-/** Makes the login shell run `profile` first. */
-function useProfile(box, profile) {
-  const shell = `#!/bin/sh\n${profile}\nfor last; do :; done\nexec /bin/sh -c "$last"\n`;
-  box.env.SHELL = box.script('shell', shell);
-}
 
 test('a launcher and its interpreter are found on the PATH of a noisy profile', async (t) => {
   const prepare = (box) => {
