@@ -77,6 +77,7 @@ test('with nobody to ask, or no answer, the refusal names no way to lift it', as
   const alone = await refusal(client.call('mcp__a__x'));
   assert.match(alone, /nobody to ask/);
   const denied = await failure(link.call('mcp__a__y'));
+  assert.match(denied, /denies it/);
 
   const window = await box.link({ role: 'window' });
   const unanswered = await refusal(client.call('mcp__a__x'));
@@ -251,12 +252,12 @@ test('a client that asks by itself is not asked about again', async (t) => {
 test('one client cannot fill the queue of approvals', async (t) => {
   const { box, link } = await start(t, A, { role: 'window' });
   const client = await box.bridge();
-  const flood = Array.from({ length: 32 }, () => client.call('mcp__a__x'));
+  const flood = Array.from({ length: 32 }, () => refusal(client.call('mcp__a__x')));
   await link.until(({ approvals }) => approvals.length === 32);
   assert.match(await refusal(client.call('mcp__a__x')), /limit is 32 for a client/);
 
   const other = failure(call(link, 'mcp__a__y'));
   await link.until(({ approvals }) => approvals.length === 33);
   await link.send('SetRule', { rule: 'mcp__a__*', decision: 'deny' });
-  await Promise.all([...flood, other]);
+  for (const text of await Promise.all([...flood, other])) assert.match(text, /denies it/);
 });

@@ -22,6 +22,7 @@ test('the list of tools waits for servers that have never been listed', async (t
 
   const list = link.send('ListTools');
   await slow.received.find(({ method }) => method === 'tools/list');
+  // Once a later command has its reply, the list is waiting too.
   await link.send('ListRules');
   listed.resolve({ tools: [{ name: 'late', inputSchema: { type: 'object' } }] });
   assert.deepEqual(

@@ -13,7 +13,6 @@ import {
   httpClient,
   listen,
   mockServer,
-  numbered,
   readBody,
   textOf,
 } from '../support/index.js';
@@ -142,23 +141,14 @@ test("a modern request's headers must agree with its body", async (t) => {
   assert.match((await call(right)).body, /"text":"deploy"/);
 });
 
-test('listing starts no server, and abandoned sessions expire', async (t) => {
-  const mock = await mockServer(t);
-  const entry = { ...mock.ws, start: 'on-demand', protocol: LEGACY };
-  const servers = numbered('s', 10, entry);
-  const { box } = await gateway(t, servers, { preferences: { sessionTimeout: 2 } });
-  await box.host.stop();
-  const starts = mock.peers.all.length;
-  const link = await box.serve();
-  const clients = await Promise.all(Array.from({ length: 10 }, () => box.bridge()));
-  for (const client of clients) assert.equal((await client.tools()).length, 11);
-
+test('abandoned sessions expire, and one with a stream open does not', async (t) => {
+  const { link } = await gateway(t, {}, { preferences: { sessionTimeout: 2 } });
   const access = await link.send('AddClient', { name: 'many', settings: HTTP });
   const listening = await httpClient(access);
   t.after(() => listening.close());
   let last;
   for (let count = 0; count < 500; count++) last = (await send(access, INITIALIZE)).session;
-  await clientView(link, 'many', ({ sessions }) => sessions > 1);
+  await link.events.find(({ type, data }) => type === 'clients' && data[0]?.sessions > 1);
   await clientView(link, 'many', ({ sessions }) => sessions === 1);
   assert.equal(await ping(access, last), 404);
   assert.equal(await ping(access, listening.session), 200);
@@ -166,8 +156,4 @@ test('listing starts no server, and abandoned sessions expire', async (t) => {
     .filter(({ type }) => type === 'clients')
     .flatMap(({ data }) => data);
   assert.ok(counts.every(({ sessions }) => sessions <= 256));
-  assert.equal(mock.peers.all.length, starts);
-
-  await clients[0].call('mcp__s3__echo');
-  assert.equal(mock.peers.all.length, starts + 1);
 });

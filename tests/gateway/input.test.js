@@ -37,6 +37,7 @@ test('a question reaches the client that called, in every pairing of eras', asyn
   const { connect } = await gateway(t, servers);
   const bystander = await connect('bridge', answering('bystander'));
   const held = bystander.call('mcp__http__hold');
+  await legacy.received.find(({ params }) => params?.name === 'hold');
   await eachWay(t, async (route, era) => {
     const client = await connect(route, { era, ...answering(route + era) });
     for (const server of Object.keys(servers)) {

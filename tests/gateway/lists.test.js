@@ -3,7 +3,15 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { deferred, mockServer, never, numbered, sandbox, textOf } from '../support/index.js';
+import {
+  LEGACY,
+  deferred,
+  mockServer,
+  never,
+  numbered,
+  sandbox,
+  textOf,
+} from '../support/index.js';
 import { HOME, WORK, mockProvider, fakeBrowser } from '../fixtures/oauth/index.js';
 import { LIST_CHANGED, clientView, gateway, heard, startListening } from './setup.js';
 
@@ -93,6 +101,22 @@ test('the first list is complete while servers are down, and a call says what to
   const client = await connect();
   assert.deepEqual(await client.toolNames(), ['keyrack_status', 'mcp__a__echo']);
   assert.match(textOf(await client.call('mcp__b__echo')), /switch(ed)? .*o(n|ff)/i);
+});
+
+test('listing starts no server, and a call only its own', async (t) => {
+  const mock = await mockServer(t);
+  const entry = { ...mock.ws, start: 'on-demand', protocol: LEGACY };
+  const servers = numbered('s', 10, entry);
+  const { box } = await gateway(t, servers);
+  await box.host.stop();
+  const starts = mock.peers.all.length;
+  await box.serve();
+  const clients = await Promise.all(Array.from({ length: 10 }, () => box.bridge()));
+  for (const client of clients) assert.equal((await client.tools()).length, 11);
+  assert.equal(mock.peers.all.length, starts);
+
+  await clients[0].call('mcp__s3__echo');
+  assert.equal(mock.peers.all.length, starts + 1);
 });
 
 test('each client has its own selection, counted against its cap and never cut short', async (t) => {

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { frame, mockServer, textOf } from '../support/index.js';
+import { eventually, frame, mockServer, textOf } from '../support/index.js';
 import { eachWay, gateway, heard, startListening } from './setup.js';
 
 const UPDATED = 'notifications/resources/updated';
@@ -137,7 +137,7 @@ test('an update reaches only the clients that follow that resource on that serve
 test('a subscription outlasts an edit of its server, and keeps it from going idle', async (t) => {
   const mock = await library(t, 'a');
   const entry = { ...mock.ws, share: 'client', idleTimeout: 0.05 };
-  const { box, link, connect } = await gateway(t, { a: entry, other: entry });
+  const { box, connect } = await gateway(t, { a: entry, other: entry });
   const client = await connect();
   await client.request('resources/subscribe', { uri: 'doc://same#keyrack=a' });
 
@@ -145,7 +145,9 @@ test('a subscription outlasts an edit of its server, and keeps it from going idl
   box.writeServers({ a: { ...entry, timeout: 5 }, other: entry });
   const { peer } = await again;
   await client.call('mcp__other__show', { uri: '' });
-  await link.status('other', 'idle');
+  // Used later than `a`, so by the time that this one stops, `a` would have too.
+  const other = mock.received.all.findLast(({ method }) => method === 'tools/call').peer;
+  await eventually(() => !other.open);
   peer.send(frame({ method: UPDATED, params: { uri: 'doc://same' } }));
 
   assert.equal((await client.notified(UPDATED)).params.uri, 'doc://same#keyrack=a');

@@ -86,7 +86,7 @@ test('an exit fails the call though a grandchild holds the pipe, and the server 
   assert.equal(await call('a', 'go'), 'done');
 });
 
-test('a crash loop is shown with its cause, and switching off cancels the retry', async (t) => {
+test('a crash loop is shown with its cause', async (t) => {
   const mock = await mockServer(t);
   const preferences = { retryFirst: 0.05, retryLongest: 0.1 };
   const { link } = await host(t, { a: mock.stdio }, { preferences });
@@ -100,9 +100,25 @@ test('a crash loop is shown with its cause, and switching off cancels the retry'
   }
   const { error } = await link.status('a', 'failed');
   assert.match(error, /keeps stopping.*exited with status 2[^]*Out of luck/);
+});
 
+test('switching a server off cancels its retry', async (t) => {
+  const mock = await mockServer(t);
+  const preferences = { retryFirst: 1, retryLongest: 1 };
+  const { link, connected } = await host(t, { a: mock.ws, b: mock.sse }, { preferences });
+  await connected();
+  mock.web.stop();
+  await link.status('a', 'reconnecting');
   await link.send('SwitchServer', { server: 'a', on: false });
-  await link.status('a', 'off');
-  await Promise.all(mock.peers.all.map(({ pid }) => ended(pid)));
-  assert.equal(link.server('a').status, 'off');
+  let upgrades = 0;
+  mock.web.server.on('upgrade', () => upgrades++);
+
+  // Two retries of the other server outlast the one that was due.
+  for (let round = 0; round < 2; round++) {
+    mock.web.stop();
+    await link.status('b', 'reconnecting');
+    await mock.web.start();
+    await link.status('b');
+  }
+  assert.deepEqual([link.server('a').status, upgrades], ['off', 0]);
 });
