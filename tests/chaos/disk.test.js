@@ -1,3 +1,5 @@
+// A damaged database, a full disk and a data folder that cannot be written.
+
 import assert from 'node:assert/strict';
 import { chmodSync, readFileSync, readdirSync } from 'node:fs';
 import { test } from 'node:test';

@@ -1,3 +1,5 @@
+// What a change of account does to rules and to waiting calls.
+
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 

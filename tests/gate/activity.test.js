@@ -1,3 +1,5 @@
+// The record of calls.
+
 import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
 import { test } from 'node:test';

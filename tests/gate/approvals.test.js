@@ -1,3 +1,5 @@
+// Who is asked about a call that no rule allows, and what the answer covers.
+
 import assert from 'node:assert/strict';
 import { copyFileSync } from 'node:fs';
 import { test } from 'node:test';

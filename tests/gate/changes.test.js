@@ -1,3 +1,5 @@
+// An allow rule covers a tool as it was, and a changed one is asked about again.
+
 import assert from 'node:assert/strict';
 import { rmSync } from 'node:fs';
 import { test } from 'node:test';

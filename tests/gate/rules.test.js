@@ -1,3 +1,5 @@
+// Which rule decides, and how rules follow their server.
+
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 

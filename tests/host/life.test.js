@@ -1,3 +1,5 @@
+// How a host starts, shares, makes way and stops.
+
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { test } from 'node:test';
