@@ -1,6 +1,6 @@
 //! Standard input and output, used directly. Tokio's versions pass each message to another thread.
 
-use std::io::{self, Read, Write};
+use std::io::{self, IoSlice, Read, Write};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -25,13 +25,13 @@ impl AsyncRead for BlockingStdin {
 /// Ends the program if the client has gone.
 pub fn print(line: &[u8]) {
     let mut stdout = io::stdout().lock();
-    // One write, so that the client wakes once. Past this size the copy costs more than that.
-    let written = if line.len() < 64 * 1024 {
-        stdout.write_all(&[line, b"\n"].concat())
-    } else {
-        stdout.write_all(line).and_then(|()| stdout.write_all(b"\n"))
-    };
-    if written.is_err() {
-        std::process::exit(0);
+    // One write, so that the client wakes once, and with no copy of a large line.
+    let mut parts = &mut [IoSlice::new(line), IoSlice::new(b"\n")][..];
+    while !parts.is_empty() {
+        match stdout.write_vectored(parts) {
+            Ok(count @ 1..) => IoSlice::advance_slices(&mut parts, count),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            _ => std::process::exit(0),
+        }
     }
 }

@@ -6,9 +6,13 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use wide::u8x32;
 
 use super::Json;
 use crate::limits::JSON_DEPTH;
+
+/// How many bytes of a string are looked at together.
+const BLOCK: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
@@ -114,19 +118,31 @@ impl<'a> Scanner<'a> {
     fn string(&mut self) -> Scanned<Range<usize>> {
         self.expect(b'"')?;
         let start = self.at - 1;
+        let is_hex = |digits: [u8; 4]| digits.iter().all(u8::is_ascii_hexdigit);
+        let mut block = self.at;
         loop {
-            self.at += plain_run(&self.text[self.at..]);
-            match self.text[self.at..] {
-                [b'"', ..] => break,
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => self.at += 2,
-                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
-                    self.at += 6;
+            let mut specials = specials(&self.text[block..]);
+            while specials != 0 {
+                let at = block + specials.trailing_zeros() as usize;
+                specials &= specials - 1;
+                // The second half of `\"` or `\\` has been read with the first.
+                if at < self.at {
+                    continue;
                 }
-                _ => return Err(Fault::Syntax(self.at)),
+                match self.text[at..] {
+                    [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => {
+                        self.at = at + 2
+                    }
+                    [b'\\', b'u', a, b, c, d, ..] if is_hex([a, b, c, d]) => self.at = at + 6,
+                    [b'"', ..] => {
+                        self.at = at + 1;
+                        return Ok(start..self.at);
+                    }
+                    _ => return Err(Fault::Syntax(at)),
+                }
             }
+            block += BLOCK;
         }
-        self.at += 1;
-        Ok(start..self.at)
     }
 
     fn number(&mut self) -> Scanned {
@@ -184,21 +200,15 @@ impl<'a> Scanner<'a> {
     }
 }
 
-/// How many bytes come before the first quote, backslash or control character.
-fn plain_run(text: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    // Sets the top bit of the first byte that is below `limit`, and of none before it.
-    let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES << 7);
-    let (words, rest) = text.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        let quote = below(word ^ (ONES * b'"' as u64), 1);
-        let backslash = below(word ^ (ONES * b'\\' as u64), 1);
-        let special = quote | backslash | below(word, 0x20);
-        if special != 0 {
-            return index * 8 + special.trailing_zeros() as usize / 8;
-        }
-    }
-    let is_plain = |byte: &&u8| !matches!(byte, b'"' | b'\\' | ..0x20);
-    words.len() * 8 + rest.iter().take_while(is_plain).count()
+/// A bit for each quote, backslash and control character in the first block, and for the text's end.
+fn specials(text: &[u8]) -> u32 {
+    let block = u8x32::from_array(text.first_chunk().copied().unwrap_or_else(|| padded(text)));
+    let is = |byte| block.simd_eq(u8x32::splat(byte));
+    (is(b'"') | is(b'\\') | block.simd_lt(u8x32::splat(b' '))).to_bitmask()
+}
+
+fn padded(text: &[u8]) -> [u8; BLOCK] {
+    let mut block = [0; BLOCK];
+    block[..text.len()].copy_from_slice(text);
+    block
 }

@@ -32,7 +32,7 @@ fn lines(text: &[u8], sizes: &[usize], limit: usize) -> Vec<Line> {
 
 fn string() -> impl Strategy<Value = String> {
     let awkward = select(&['"', '\\', ',', '}', '\n', '\0', 'i', 'd', 'é', '😀', '\u{7f}'][..]);
-    prop_oneof![Just("id".into()), vec(awkward, 0..20).prop_map(String::from_iter)]
+    prop_oneof![Just("id".into()), vec(awkward, 0..40).prop_map(String::from_iter)]
 }
 
 fn value() -> impl Strategy<Value = Value> {
@@ -138,6 +138,18 @@ proptest! {
     fn any_text_survives_a_header(text in prop_oneof![string(), "( |=\\?base64\\?)?[a-z]{0,4}(\\?=| )?"]) {
         let header = http::HeaderValue::from_str(&headers::encode(&text)).unwrap();
         prop_assert_eq!(headers::decode(header.to_str().unwrap().trim()), Some(text));
+    }
+}
+
+#[test]
+fn an_escape_or_an_end_counts_wherever_it_falls_in_a_string() {
+    let pieces = ["", r#"\""#, r"\\", r"\u00e9", r"\u00g9", r"\x", "\\", "\"", "\n", "é"];
+    for (before, piece) in (0..70).flat_map(|before| pieces.map(|piece| (before, piece))) {
+        for end in ["\"", "", "after\""] {
+            let text = format!("\"{}{piece}{end}", "x".repeat(before));
+            let is_valid = serde_json::from_str::<IgnoredAny>(&text).is_ok();
+            assert_eq!(Json::parse(text.clone().into()).is_ok(), is_valid, "{text}");
+        }
     }
 }
 
