@@ -12,7 +12,7 @@ use keyrack_core::programs;
 use serde::Serialize;
 use tauri::ipc::{Channel, InvokeResponseBody};
 use tauri::{AppHandle, Manager};
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::{Notify, mpsc, watch};
 
 use crate::attention::Attention;
 use crate::own_host::OwnHost;
@@ -26,6 +26,8 @@ pub struct Attachment {
     /// Locked while a host is starting, so that quitting waits for it.
     hosting: tokio::sync::Mutex<Hosting>,
     start_again: Notify,
+    /// The window that the app started with has yet to draw itself.
+    pub opening: watch::Sender<bool>,
 }
 
 /// Kept so that a window that opens later has its first picture at once.
@@ -95,6 +97,7 @@ impl Attachment {
             state: Mutex::default(),
             hosting: Default::default(),
             start_again: Notify::new(),
+            opening: watch::Sender::new(false),
         }
     }
 
@@ -140,7 +143,7 @@ impl Attachment {
     async fn attach(&self) -> Result<Option<(Link, mpsc::Receiver<Event>)>, api::Error> {
         let mut hosting = self.hosting.lock().await;
         if hosting.own.is_none() && !hosting.leaving {
-            hosting.own = OwnHost::start(&self.home).await?;
+            hosting.own = OwnHost::start(&self.home, self.opening.subscribe()).await?;
         }
         let stopped = hosting.own.as_mut().is_some_and(|own| !own.is_running());
         match Link::open(&self.home, Front::Window, IfNoHost::Fail).await {

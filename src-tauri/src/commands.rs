@@ -51,7 +51,8 @@ fn follow(host: State<Attachment>, page: Channel) -> Present {
 }
 
 #[tauri::command]
-fn drawn(graphics: State<Graphics>) -> bool {
+fn drawn(host: State<Attachment>, graphics: State<Graphics>) -> bool {
+    host.opening.send_replace(false);
     graphics.page_drawn()
 }
 

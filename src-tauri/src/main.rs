@@ -14,7 +14,7 @@ mod window;
 use anyhow::Result;
 use keyrack_core::config::id::digest;
 use keyrack_core::home::Home;
-use keyrack_core::{files, host};
+use keyrack_core::{files, host, process};
 use tauri::{AppHandle, Manager, RunEvent};
 use tauri_plugin_window_state::StateFlags;
 
@@ -59,14 +59,12 @@ fn main() -> Result<()> {
         .manage(Attachment::new(home))
         .invoke_handler(commands::handler())
         .setup(|app| {
-            // The window goes first. Servers then start while its web view is loading, which
-            // leaves a core free, and the host is there before the page asks.
+            // The window goes first, and the host starts while its web view is loading.
             if wants_window(std::env::args()) {
                 window::open(app.handle());
             }
             add_plugins(app.handle())?;
             tauri::async_runtime::spawn(attachment::keep(app.handle().clone()));
-            #[cfg(unix)]
             tauri::async_runtime::spawn(quit_on_signal(app.handle().clone()));
             Ok(())
         })
@@ -95,17 +93,8 @@ fn wants_window(args: impl IntoIterator<Item = String>) -> bool {
     args.into_iter().all(|arg| arg != HIDDEN)
 }
 
-#[cfg(unix)]
 async fn quit_on_signal(app: AppHandle) -> Result<()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut hang_up = signal(SignalKind::hangup())?;
-    tokio::select! {
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-        _ = hang_up.recv() => {}
-    }
+    process::interrupted()?.await;
     app.exit(0);
     Ok(())
 }

@@ -1,10 +1,16 @@
 //! The host inside the app, on a thread of its own so that nothing in the window delays a call.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use keyrack_core::api::general::StopHost;
 use keyrack_core::home::Home;
 use keyrack_core::host::{Front, Host, IfNoHost, Link, Owner};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
+use tokio::time::timeout;
+
+/// The longest that servers wait for the window.
+const HEAD_START: Duration = Duration::from_secs(1);
 
 pub struct OwnHost {
     /// Closes when the thread ends.
@@ -12,8 +18,8 @@ pub struct OwnHost {
 }
 
 impl OwnHost {
-    /// `None` if another process is the host.
-    pub async fn start(home: &Home) -> Result<Option<Self>> {
+    /// `None` if another process is the host. Servers start once no window is `opening`.
+    pub async fn start(home: &Home, opening: watch::Receiver<bool>) -> Result<Option<Self>> {
         let (report, started) = oneshot::channel();
         let (alive, running) = oneshot::channel();
         let home = home.clone();
@@ -21,7 +27,7 @@ impl OwnHost {
             let _alive = alive;
             match tokio::runtime::Builder::new_current_thread().enable_all().build() {
                 Ok(runtime) => {
-                    runtime.block_on(serve(&home, report));
+                    runtime.block_on(serve(&home, opening, report));
                     // A keychain prompt that nobody answers must not hold up quitting.
                     runtime.shutdown_background();
                 }
@@ -46,11 +52,17 @@ impl OwnHost {
     }
 }
 
-async fn serve(home: &Home, report: oneshot::Sender<Result<bool>>) {
+async fn serve(
+    home: &Home,
+    mut opening: watch::Receiver<bool>,
+    report: oneshot::Sender<Result<bool>>,
+) {
+    let drawn =
+        async move { drop(timeout(HEAD_START, opening.wait_for(|opening| !opening)).await) };
     match Host::start(home, Owner::App).await {
         Ok(Some(host)) => {
             let _ = report.send(Ok(true));
-            if let Err(error) = host.run().await {
+            if let Err(error) = host.run(drawn).await {
                 tracing::error!("The host ended: {error:#}");
             }
         }

@@ -9,6 +9,7 @@ const LABEL: &str = "main";
 
 /// Makes the window before it returns, which is safe only while the app is being set up.
 pub fn open(app: &AppHandle) {
+    app.state::<Attachment>().opening.send_replace(true);
     report(create(app, true));
 }
 

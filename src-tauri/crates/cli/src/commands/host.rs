@@ -1,5 +1,7 @@
 //! `keyrack serve` and `keyrack stop`.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use keyrack_core::api::Code;
 use keyrack_core::api::general::StopHost;
@@ -7,6 +9,9 @@ use keyrack_core::home::Home;
 use keyrack_core::host::{self, Front, Host, IfNoHost, Link, Owner};
 
 use crate::output;
+
+/// Enough for a bridge to get its tools from the stored catalogue.
+const HEAD_START: Duration = Duration::from_millis(40);
 
 pub async fn serve(home: &Home, on_demand: bool) -> Result<()> {
     let folder = home.data.display();
@@ -17,7 +22,7 @@ pub async fn serve(home: &Home, on_demand: bool) -> Result<()> {
         return Ok(());
     };
     output::note(format!("Serving {folder}. Press Ctrl-C to stop."));
-    host.run().await
+    host.run(tokio::time::sleep(HEAD_START)).await
 }
 
 pub async fn stop(home: &Home) -> Result<()> {

@@ -62,9 +62,12 @@ impl Host {
         Ok(Some(Self { core, owner, listener, lock }))
     }
 
-    /// Serves until `StopHost`, a signal or idleness, then shuts down cleanly.
-    pub async fn run(self) -> Result<()> {
+    /// Serves until `StopHost`, a signal or idleness, then shuts down cleanly. Local servers wait
+    /// for `head_start`, so that whoever started the host is served before they take the cores.
+    pub async fn run(self, head_start: impl Future<Output = ()> + Send + 'static) -> Result<()> {
         let Self { core, owner, mut listener, lock } = self;
+        let manager = core.manager.clone();
+        tokio::spawn(head_start.map(move |()| manager.allow_starts()));
         let attendant =
             Arc::new(Attendant { core: core.clone(), routes: handlers::routes(), owner });
         let mut attached = JoinSet::new();

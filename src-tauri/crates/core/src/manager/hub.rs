@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, Semaphore, broadcast, watch};
-use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -21,8 +20,6 @@ use crate::upstream::{Failure, FailureKind};
 const STARTS_AT_ONCE: usize = 8;
 /// A start counts against the bound for this long at most, so one that hangs holds up no other.
 const START_SLOT: Duration = Duration::from_secs(1);
-/// Whoever started the host is answered from the stored catalogue before processes take the cores.
-const HEAD_START: Duration = Duration::from_millis(40);
 const NOTICE_BACKLOG: usize = 1024;
 const CLOCK_CHECK: Duration = Duration::from_secs(5);
 
@@ -38,7 +35,7 @@ pub struct Hub {
     pub woke: watch::Sender<()>,
     pub stopping: CancellationToken,
     pub supervisors: TaskTracker,
-    opened: Instant,
+    /// Has no places until [`Self::allow_starts`].
     starts: Semaphore,
     turns: Mutex<HashMap<(ServerId, Key), Weak<Turn>>>,
     tool_counts: Mutex<HashMap<ServerId, usize>>,
@@ -55,8 +52,7 @@ impl Hub {
             woke: watch::Sender::new(()),
             stopping: CancellationToken::new(),
             supervisors: TaskTracker::new(),
-            opened: Instant::now(),
-            starts: Semaphore::new(STARTS_AT_ONCE),
+            starts: Semaphore::new(0),
             turns: Mutex::default(),
             tool_counts: Mutex::default(),
         });
@@ -84,9 +80,12 @@ impl Hub {
         turn.lock_owned().await
     }
 
+    pub fn allow_starts(&self) {
+        self.starts.add_permits(STARTS_AT_ONCE);
+    }
+
     /// Runs a process's start, keeping the number of those that are just beginning bounded.
     pub async fn paced<T>(&self, start: impl Future<Output = T>) -> T {
-        sleep_until(self.opened + HEAD_START).await;
         let slot = self.starts.acquire().await;
         let mut start = std::pin::pin!(start);
         if let Ok(started) = tokio::time::timeout(START_SLOT, &mut start).await {

@@ -60,6 +60,11 @@ impl Manager {
         manager
     }
 
+    /// No local server starts before this, which is called once.
+    pub fn allow_starts(&self) {
+        self.hub.allow_starts();
+    }
+
     /// Makes these the servers of `scope`. Only those that changed are stopped or started, and
     /// those that are new or redefined are returned.
     pub fn reconcile(
