@@ -85,7 +85,7 @@ impl Json {
     pub fn object(&self) -> Option<Object> {
         let members = self.members()?;
         let mut fields = IndexMap::with_capacity_and_hasher(members.len(), Default::default());
-        for (key, value) in &*members {
+        for (key, value) in members.iter() {
             fields.insert(key.string()?.into(), value.clone());
         }
         Some(Object(fields))
@@ -113,11 +113,11 @@ impl Json {
         }
     }
 
-    fn members(&self) -> Option<Members> {
+    fn members(&self) -> Option<Cow<'_, Members>> {
         if self.members.is_some() || !self.text.starts_with(b"{") {
-            return self.members.clone();
+            return self.members.as_ref().map(Cow::Borrowed);
         }
-        Scanner::new(&self.text).value(1).ok()?.members
+        Scanner::new(&self.text).value(1).ok()?.members.map(Cow::Owned)
     }
 
     fn written(text: Vec<u8>) -> Self {

@@ -5,6 +5,7 @@ use http::{HeaderMap, HeaderName, StatusCode};
 
 use super::Endpoint;
 use super::responses::Refusal;
+use crate::config::id::digest;
 use crate::gateway::protocol::{self, LEGACY};
 use crate::gateway::session::{Incoming, Session};
 use crate::upstream::MODERN;
@@ -12,16 +13,19 @@ use crate::wire::headers::{self, METHOD, Marks, NAME, VERSION};
 use crate::wire::{ErrorCode, Frame, Json, Object, error, meta};
 
 impl Endpoint {
-    /// The client that the request's token belongs to.
-    pub(super) fn authenticate(&self, headers: &HeaderMap) -> Result<String, Refusal> {
-        let credentials = header(headers, &AUTHORIZATION).and_then(|it| it.split_once(' '));
-        let bearer = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let client = bearer.and_then(|(_, token)| self.tokens.owner(token.trim()));
+    /// The client whose token has this digest.
+    pub(super) fn authenticate(&self, token: Option<&str>) -> Result<String, Refusal> {
+        let client = token.and_then(|token| self.tokens.owner(token));
         client.filter(|client| self.admits(client)).ok_or_else(|| {
             let message = "Send this client's token as `Authorization: Bearer TOKEN`";
             Refusal::new(StatusCode::UNAUTHORIZED, message)
         })
     }
+}
+
+pub fn token_digest(headers: &HeaderMap) -> Option<String> {
+    let (scheme, token) = header(headers, &AUTHORIZATION)?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| digest(token.trim()))
 }
 
 pub fn header<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {

@@ -23,7 +23,8 @@ impl Gateway {
         let (head, body) = request.into_parts();
         let headers = &head.headers;
         checks::is_local(headers)?;
-        let client = self.http.authenticate(headers)?;
+        let token = checks::token_digest(headers);
+        let client = self.http.authenticate(token.as_deref())?;
         if head.uri.path().trim_end_matches('/') != super::PATH {
             let message = format!("Keyrack's address is {}", self.http.url());
             return Err(Refusal::new(StatusCode::NOT_FOUND, &message));
@@ -32,7 +33,7 @@ impl Gateway {
             Method::POST => {
                 let incoming = read(body).await?;
                 // The token may have been revoked while the body was on its way.
-                self.post(&self.http.authenticate(headers)?, headers, incoming).await
+                self.post(&self.http.authenticate(token.as_deref())?, headers, incoming).await
             }
             Method::GET if headers.contains_key(SESSION) => {
                 let (outbox, messages) = Outbox::new();

@@ -41,8 +41,8 @@ impl Tokens {
         Self { path, board: services.board.clone(), clients: Mutex::new(clients) }
     }
 
-    pub fn owner(&self, token: &str) -> Option<String> {
-        self.clients.lock().get(&digest(token)).cloned()
+    pub fn owner(&self, digest: &str) -> Option<String> {
+        self.clients.lock().get(digest).cloned()
     }
 
     pub fn has(&self, client: &str) -> bool {
