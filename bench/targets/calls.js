@@ -8,7 +8,7 @@ import { against, note } from '../report.js';
 import { inTurn, median } from '../timing.js';
 
 const SERVERS = 20;
-const ROUNDS = 3;
+const ROUNDS = 5;
 
 export const rows = {
   async small(scope) {

@@ -20,7 +20,7 @@ export const rows = {
       empty: [join(paths.binaries, 'bench-empty-window'), { selector: '#ready' }],
       keyrack: [paths.desktop, listOf(20)],
     };
-    const times = await inTurn(5, programs, async (program) => {
+    const times = await inTurn(15, programs, async (program) => {
       const { time } = await withScope((scope) => launch(scope, box, ...program));
       await box.stopHost();
       return time;
